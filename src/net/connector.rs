@@ -64,7 +64,7 @@ impl Dialer {
             tls = Some(self.shake_hands(&mut socket)?);
             self.answered.store(true, Relaxed);
         }
-        Ok(Connection::new(socket, tls, self.dialing.wire.clone()))
+        Ok(Connection::new(socket, tls, self.dialing.wire.clone())?)
     }
 
     fn open_socket(&self, patience: Duration) -> Result<TcpStream> {

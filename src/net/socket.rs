@@ -4,6 +4,8 @@ use std::io::{self, IoSlice, Read, Write};
 use std::net::TcpStream;
 use std::ops::Range;
 
+use memmap2::MmapMut;
+
 use crate::os;
 
 const READ_AHEAD: usize = 128 << 10;
@@ -12,30 +14,30 @@ const READ_AHEAD: usize = 128 << 10;
 /// what was written, while neither a write nor a read can proceed.
 pub struct PatientSocket {
     pub stream: TcpStream,
-    /// For rustls, which would make a system call for each record or less. Unlike a `BufReader`'s, its
-    /// pages are touched only as far as replies reach, which counts with hundreds of connections.
-    ahead: Vec<u8>,
+    /// For rustls, which would make a system call for each record or less. Unlike a `BufReader`'s, it is
+    /// page-aligned: 16 bytes into a page, where malloc puts it, AMD's CPUs copy into it five times slower.
+    ahead: MmapMut,
     unread: Range<usize>,
 }
 
 impl PatientSocket {
-    pub fn new(stream: TcpStream) -> Self {
-        Self { stream, ahead: vec![0; READ_AHEAD], unread: 0..0 }
+    pub fn new(stream: TcpStream) -> io::Result<Self> {
+        Ok(Self { stream, ahead: os::memory::allocate(READ_AHEAD)?, unread: 0..0 })
     }
+}
 
-    fn patiently(&mut self, mut call: impl FnMut(&mut TcpStream) -> io::Result<usize>) -> io::Result<usize> {
-        let mut backlog = None;
-        loop {
-            match call(&mut self.stream) {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    let now = os::socket::unacknowledged(&self.stream);
-                    if now == backlog.replace(now).unwrap_or(0) {
-                        return Err(io::ErrorKind::TimedOut.into());
-                    }
+fn patiently(stream: &TcpStream, mut call: impl FnMut(&TcpStream) -> io::Result<usize>) -> io::Result<usize> {
+    let mut backlog = None;
+    loop {
+        match call(stream) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                let now = os::socket::unacknowledged(stream);
+                if now == backlog.replace(now).unwrap_or(0) {
+                    return Err(io::ErrorKind::TimedOut.into());
                 }
-                result => return result,
             }
+            result => return result,
         }
     }
 }
@@ -44,12 +46,9 @@ impl Read for PatientSocket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unread.is_empty() {
             if buffer.len() >= READ_AHEAD / 4 {
-                return self.patiently(|socket| socket.read(buffer));
+                return patiently(&self.stream, |mut socket| socket.read(buffer));
             }
-            let mut ahead = std::mem::take(&mut self.ahead);
-            let count = self.patiently(|socket| socket.read(&mut ahead));
-            self.ahead = ahead;
-            self.unread = 0..count?;
+            self.unread = 0..patiently(&self.stream, |mut socket| socket.read(&mut self.ahead))?;
         }
         let count = (&self.ahead[self.unread.clone()]).read(buffer)?;
         self.unread.start += count;
@@ -59,11 +58,11 @@ impl Read for PatientSocket {
 
 impl Write for PatientSocket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.patiently(|socket| socket.write(bytes))
+        patiently(&self.stream, |mut socket| socket.write(bytes))
     }
 
     fn write_vectored(&mut self, slices: &[IoSlice]) -> io::Result<usize> {
-        self.patiently(|socket| socket.write_vectored(slices))
+        patiently(&self.stream, |mut socket| socket.write_vectored(slices))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -45,21 +45,21 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(socket: TcpStream, tls: Option<ClientConnection>, wire: Arc<Wire>) -> Self {
+    pub fn new(socket: TcpStream, tls: Option<ClientConnection>, wire: Arc<Wire>) -> io::Result<Self> {
         let buffers = ConnectionBuffers {
             input: vec![0; INPUT_SIZE],
             output: vec![0; OUTPUT_SIZE],
             ..Default::default()
         };
-        Self {
-            socket: PatientSocket::new(socket),
+        Ok(Self {
+            socket: PatientSocket::new(socket)?,
             tls,
             wire,
             buffers,
             timeouts: [None; 2],
             last_used: Instant::now(),
             hung_up: false,
-        }
+        })
     }
 
     fn send_pending(&mut self, timeout: Option<Duration>) -> io::Result<()> {
