@@ -1,5 +1,6 @@
 //! List Blobs.
 
+use std::fmt::Write;
 use std::io::Read;
 
 use super::container::{self, Container};
@@ -32,6 +33,8 @@ const USED_PROPERTIES: [&str; 13] = [
 /// A page that has arrived but is not parsed yet, so that the next can be fetched meanwhile.
 pub struct ListPage {
     document: String,
+    /// See `pack_properties`.
+    packed: String,
     pub next_marker: Option<String>,
 }
 
@@ -55,7 +58,8 @@ impl Container {
 
 impl ListPage {
     pub fn read(body: &mut dyn Read) -> Result<Self> {
-        let (mut document, mut waiting, mut received) = (String::new(), Vec::new(), 0);
+        let mut page = Self { document: String::new(), packed: String::new(), next_marker: None };
+        let (mut waiting, mut received) = (Vec::new(), 0);
         loop {
             let count = body.take(256 << 10).read_to_end(&mut waiting)?;
             received += count as u64;
@@ -66,18 +70,54 @@ impl ListPage {
             let whole_blobs =
                 waiting[fresh..].windows(7).rposition(|it| it == b"</Blob>").map_or(0, |at| fresh + at + 7);
             let complete = if count == 0 { waiting.len() } else { whole_blobs };
-            pack_properties(str::from_utf8(&waiting[..complete]).map_err(xml::malformed)?, &mut document);
+            page.pack_properties(str::from_utf8(&waiting[..complete]).map_err(xml::malformed)?);
             waiting.drain(..complete);
             if count == 0 {
                 break;
             }
         }
+        let document = &page.document;
         if !document.trim_end().ends_with("</EnumerationResults>") {
             return Err(xml::malformed("it is not a whole listing"));
         }
         // A blob may have metadata called NextMarker; the real one follows the blobs.
         let tail = document.rfind("</Blobs>").map_or(document.as_str(), |end| &document[end..]);
-        Ok(Self { next_marker: xml::last_field(tail, "NextMarker")?, document })
+        Ok(Self { next_marker: xml::last_field(tail, "NextMarker")?, ..page })
+    }
+
+    /// Appends `text`, with each `<Properties>` that holds only plain leaves replaced by `<P>OFFSET</P>`. At that
+    /// offset in `packed` is a line for each leaf that is used: a letter for its place in `USED_PROPERTIES`, then
+    /// its text. The XML parser is most of a listing's cost, and this leaves it a tenth of the work.
+    fn pack_properties(&mut self, mut text: &str) {
+        while let Some((before, inside)) = text.split_once("<Properties>") {
+            let (start, mut rest) = (self.packed.len(), inside);
+            while let Some((name, value, after)) = plain_leaf(rest) {
+                if let Some((letter, _)) = ('a'..).zip(USED_PROPERTIES).find(|(_, used)| *used == name) {
+                    self.packed.push(letter);
+                    self.packed.extend([value, "\n"]);
+                }
+                rest = after;
+            }
+            // Metadata may be called Properties too, but holds no leaves.
+            if let Some(after) = rest.strip_prefix("</Properties>").filter(|_| self.packed.len() > start) {
+                self.packed.push('\n');
+                let _ = write!(self.document, "{before}<P>{start}</P>");
+                text = after;
+            } else {
+                self.packed.truncate(start);
+                self.document.extend([before, "<Properties>"]);
+                text = inside;
+            }
+        }
+        self.document.push_str(text);
+    }
+
+    fn read_packed(&self, offset: u64, entry: &mut Entry) -> Result<()> {
+        let lines = self.packed.get(offset as usize..).unwrap_or_default().lines();
+        let property = |line| {
+            ('a'..).zip(USED_PROPERTIES).find_map(|(letter, name)| Some((name, str::strip_prefix(line, letter)?)))
+        };
+        lines.map_while(property).try_for_each(|(name, text)| read_property(name, text, entry))
     }
 
     pub fn for_each(&self, visit: &mut dyn FnMut(Entry) -> Result<()>) -> Result<()> {
@@ -90,7 +130,7 @@ impl ListPage {
                         .into();
                 }
                 (3, _, "Name") => entry.path = element.text.to_owned(),
-                (4, "Properties", "P") => read_packed(element.text, &mut entry)?,
+                (3, _, "P") => self.read_packed(element.number()?, &mut entry)?,
                 (4, "Properties", name) => read_property(name, element.text, &mut entry)?,
                 (4, "Metadata", key) => {
                     entry.properties.metadata.push((key.to_owned(), element.text.to_owned()))
@@ -136,51 +176,15 @@ fn read_property(name: &str, text: &str, entry: &mut Entry) -> Result<()> {
     Ok(())
 }
 
-/// Copies `text` with the plain children of each `<Properties>` packed into one `<P>`: a line for each that
-/// is used, starting with a letter for its place in `USED_PROPERTIES`. The XML parser is most of a listing's
-/// cost, and this leaves it a quarter of the work. Anything but a plain leaf is left as it is.
-fn pack_properties(mut text: &str, packed: &mut String) {
-    while let Some(at) = text.find("<Properties><") {
-        let (before, mut rest) = text.split_at(at + "<Properties>".len());
-        packed.push_str(before);
-        // Empty metadata may be called Properties too, but then no leaf follows.
-        if leaf(rest).is_some() {
-            packed.push_str("<P>");
-            while let Some((name, value, after)) =
-                leaf(rest).filter(|(_, value, _)| !value.contains(['\n', '\r']) && !value.contains("&#"))
-            {
-                if let Some((letter, _)) =
-                    ('a'..).zip(USED_PROPERTIES).find(|(_, used)| *used == name && !value.is_empty())
-                {
-                    packed.push(letter);
-                    packed.extend([value, "\n"]);
-                }
-                rest = after;
-            }
-            packed.push_str("</P>");
-        }
-        text = rest;
-    }
-    packed.push_str(text);
-}
-
-fn read_packed(lines: &str, entry: &mut Entry) -> Result<()> {
-    lines.lines().try_for_each(|line| {
-        let name =
-            ('a'..).zip(USED_PROPERTIES).find_map(|(letter, name)| Some((name, line.strip_prefix(letter)?)));
-        name.map_or(Ok(()), |(name, text)| read_property(name, text, entry))
-    })
-}
-
-/// Splits `<name>value</name>rest` or `<name/>rest`.
-fn leaf(text: &str) -> Option<(&str, &str, &str)> {
-    let (name, rest) =
-        text.strip_prefix('<').filter(|tag| tag.starts_with(char::is_alphabetic))?.split_once('>')?;
+/// Splits `<name>value</name>rest` or `<name/>rest`, if the value stands for itself.
+fn plain_leaf(text: &str) -> Option<(&str, &str, &str)> {
+    let split = |text, ends: fn(u8) -> bool| Some(str::split_at(text, text.bytes().position(ends)?));
+    let (name, rest) = split(text.strip_prefix('<').filter(|it| it.starts_with(char::is_alphabetic))?, |c| c == b'>')?;
     if let Some(name) = name.strip_suffix('/') {
-        return Some((name, "", rest));
+        return Some((name, "", &rest[1..]));
     }
-    let (value, rest) = rest.split_once('<')?;
-    Some((name, value, rest.strip_prefix('/')?.strip_prefix(name)?.strip_prefix('>')?))
+    let (value, rest) = split(&rest[1..], |c| matches!(c, b'<' | b'&' | b'\n' | b'\r'))?;
+    Some((name, value, rest.strip_prefix("</")?.strip_prefix(name)?.strip_prefix('>')?))
 }
 
 #[cfg(test)]
@@ -193,7 +197,8 @@ mod tests {
             <Properties><LeaseState>available</LeaseState><Etag>0x1</Etag><Content-Length>3</Content-Length><Content-MD5 />\
             <Content-Type>a/b&amp;c</Content-Type><Cache-Control>x&#10;c7</Cache-Control><BlobType>BlockBlob</BlobType></Properties><Metadata><Properties/>\
             <Name>n</Name><Properties>p</Properties><NextMarker>no</NextMarker></Metadata></Blob>\
-            <BlobPrefix><Name> d/</Name></BlobPrefix></Blobs><NextMarker /></EnumerationResults>";
+            <BlobPrefix><Name> d/</Name></BlobPrefix><Blob><Name>plain</Name><Properties><Content-MD5 />\
+            <Content-Length>4</Content-Length></Properties><Metadata><P>0</P><Properties></Properties></Metadata></Blob></Blobs><NextMarker /></EnumerationResults>";
         let page = ListPage::read(&mut document.as_bytes()).unwrap();
         let mut entries = Vec::new();
         page.for_each(&mut |entry| {
@@ -211,5 +216,6 @@ mod tests {
             (Some("a/b&c"), 4)
         );
         assert_eq!((entries[1].path.as_str(), entries[1].kind), (" d/", EntryKind::Directory));
+        assert_eq!((entries[2].size, entries[2].properties.metadata.len()), (Some(4), 2));
     }
 }

@@ -29,6 +29,7 @@ pub struct Dialing {
 }
 
 /// Connects to one origin.
+#[derive(Clone)]
 pub struct Dialer {
     pub dialing: Arc<Dialing>,
     pub origin: Url,

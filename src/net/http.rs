@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 pub use ureq::http::Method;
 use ureq::{Agent, AsSendBody, Proxy};
 
+use super::agents::Agents;
 use super::connector::{self, Dialer, Dialing};
 use super::reply::{self, Reply};
-use super::resolver::{Deferred, Names};
+use super::resolver::Names;
 use super::retry::{Attempt, FIRST_PATIENCE};
 use super::transport::{INPUT_SIZE, Wire};
 use super::{Proxies, tls};
@@ -42,7 +43,7 @@ pub struct Http {
 
 /// One scheme, host and port.
 pub struct Endpoint {
-    agent: Agent,
+    agents: Arc<Agents>,
     /// For a proxy that is handed plain HTTP requests whole.
     proxy_authorization: Option<String>,
     pub(super) origin: Url,
@@ -129,8 +130,7 @@ impl Http {
             .user_agent(concat!("blobporter/", env!("CARGO_PKG_VERSION")))
             .max_response_header_size(INPUT_SIZE - 1)
             // A forwarding proxy may hang up after each reply without saying so, as tinyproxy does.
-            .max_idle_connections(if forwarding.is_some() { 0 } else { usize::MAX })
-            .max_idle_connections_per_host(usize::MAX)
+            .max_idle_connections(forwarding.is_none().into())
             .timeout_per_read(patience)
             .timeout_per_write(patience)
             .build();
@@ -139,7 +139,7 @@ impl Http {
         let dialer =
             Dialer { dialing: self.dialing.clone(), origin: url.clone(), proxy, answered: answered.clone() };
         Ok(Arc::new(Endpoint {
-            agent: Agent::with_parts(config, dialer, Deferred),
+            agents: Agents::new(config, dialer),
             proxy_authorization,
             origin: url.clone(),
             timeout: self.options.timeout,
@@ -156,6 +156,8 @@ impl Endpoint {
     /// Sends one request and returns its reply, whatever the status.
     pub fn send(&self, attempt: &Attempt, request: &Request) -> Result<Reply> {
         let mut head = ureq::http::Request::builder().method(&request.method).uri(&request.url);
+        // ureq adds a few.
+        head.headers_mut().map(|headers| headers.try_reserve(request.headers.len() + 4));
         for (name, value) in &request.headers {
             head = head.header(name.as_ref(), value.as_bytes());
         }
@@ -187,16 +189,13 @@ impl Endpoint {
     ) -> Result<Reply> {
         let mut request =
             request.map_err(|error| Error::failed(format!("cannot form the request: {error}")))?;
-        let patience = Some(attempt.patience);
-        if patience != self.agent.config().timeout_per_read() {
-            request = self
-                .agent
-                .configure_request(request)
-                .timeout_per_read(patience)
-                .timeout_per_write(patience)
-                .build();
+        let (agent, patience) = (self.agents.take(), Some(attempt.patience));
+        if patience != agent.config().timeout_per_read() {
+            request =
+                agent.configure_request(request).timeout_per_read(patience).timeout_per_write(patience).build();
         }
-        self.agent.run(request).map(Reply::new).map_err(reply::from_ureq)
+        let response = agent.run(request).map_err(reply::from_ureq)?;
+        Ok(Reply::new(response, self.agents.lend(agent)))
     }
 
     pub fn cancel(&self) -> &Cancel {

@@ -1,5 +1,6 @@
 //! HTTP for every service: connections, TLS, proxies and the one retry loop.
 
+mod agents;
 mod connector;
 mod http;
 mod proxy;

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use ureq::BodyReader;
 use ureq::http::{HeaderMap, Response};
 
+use super::agents::Loan;
 use crate::codec::{size, time};
 use crate::error::{Error, Kind, Refusal, Result};
 use crate::model::{Header, Properties};
@@ -17,6 +18,7 @@ pub struct Reply {
     pub status: u16,
     headers: HeaderMap,
     body: BodyReader<'static>,
+    _agent: Loan,
 }
 
 /// `Content-Range: bytes FIRST-LAST/TOTAL`.
@@ -43,9 +45,9 @@ impl ContentRange {
 }
 
 impl Reply {
-    pub(super) fn new(response: Response<ureq::Body>) -> Self {
+    pub(super) fn new(response: Response<ureq::Body>, agent: Loan) -> Self {
         let (head, body) = response.into_parts();
-        Self { status: head.status.as_u16(), headers: head.headers, body: body.into_reader() }
+        Self { status: head.status.as_u16(), headers: head.headers, body: body.into_reader(), _agent: agent }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {

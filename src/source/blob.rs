@@ -14,11 +14,12 @@ use crate::net::Reply;
 pub struct BlobSource {
     container: Arc<Container>,
     pin: Pin,
+    url: String,
 }
 
 impl BlobSource {
     pub fn new(container: Arc<Container>, pin: Pin) -> Self {
-        Self { container, pin }
+        Self { url: container.url("", &Pin::default()), container, pin }
     }
 }
 
@@ -77,7 +78,7 @@ impl Source for BlobSource {
     }
 
     fn label(&self, path: &str) -> String {
-        format!("{}/{path}", self.container.url("", &Pin::default()))
+        [&self.url, "/", path].concat()
     }
 
     /// A snapshot may be copied over its blob: that restores it.

@@ -24,7 +24,7 @@ pub fn begin(
     let mut upload = BlockUpload {
         blob,
         remote,
-        origin: source.origin().filter(|_| !source.is_local()),
+        origin: if source.is_local() { None } else { source.origin() },
         sharing: options.sharing,
         staged: options.staged,
         known: HashMap::new(),

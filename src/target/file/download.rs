@@ -33,8 +33,8 @@ pub fn begin(shared: &Arc<Shared>, path: PathBuf, source: &dyn Object) -> Result
     let mode =
         access.or(entry.access.filter(|_| source.is_local())).map_or(0o666, |access| access.mode & 0o777);
     // A rerun fetches a single part again, unless it was only waiting for others to be staged.
-    let resumable =
-        source.origin().zip(source.ranged_size()).filter(|&(_, size)| size > step || options.atomic);
+    let resumable = source.ranged_size().filter(|&size| size > step || options.atomic);
+    let resumable = resumable.and_then(|size| Some((source.origin()?, size)));
 
     let working_path = partial::data_path(&path);
     let (file, stamp, was_left) = working_file::claim(&working_path, mode | 0o600)

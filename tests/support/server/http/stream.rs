@@ -9,7 +9,8 @@ use super::tls;
 use crate::support::server::Scheme;
 
 /// rustls asks for a few KiB at a time, which would otherwise be a system call each.
-const SOCKET_READ: usize = 128 << 10;
+/// From 128 KiB on, malloc would put the buffer 16 bytes into a page, where AMD's CPUs copy slowly.
+const SOCKET_READ: usize = 120 << 10;
 
 pub struct Stream<'a> {
     socket: &'a TcpStream,
