@@ -115,7 +115,9 @@ impl ListPage {
     fn read_packed(&self, offset: u64, entry: &mut Entry) -> Result<()> {
         let lines = self.packed.get(offset as usize..).unwrap_or_default().lines();
         let property = |line| {
-            ('a'..).zip(USED_PROPERTIES).find_map(|(letter, name)| Some((name, str::strip_prefix(line, letter)?)))
+            ('a'..)
+                .zip(USED_PROPERTIES)
+                .find_map(|(letter, name)| Some((name, str::strip_prefix(line, letter)?)))
         };
         lines.map_while(property).try_for_each(|(name, text)| read_property(name, text, entry))
     }
@@ -179,7 +181,8 @@ fn read_property(name: &str, text: &str, entry: &mut Entry) -> Result<()> {
 /// Splits `<name>value</name>rest` or `<name/>rest`, if the value stands for itself.
 fn plain_leaf(text: &str) -> Option<(&str, &str, &str)> {
     let split = |text, ends: fn(u8) -> bool| Some(str::split_at(text, text.bytes().position(ends)?));
-    let (name, rest) = split(text.strip_prefix('<').filter(|it| it.starts_with(char::is_alphabetic))?, |c| c == b'>')?;
+    let (name, rest) =
+        split(text.strip_prefix('<').filter(|it| it.starts_with(char::is_alphabetic))?, |c| c == b'>')?;
     if let Some(name) = name.strip_suffix('/') {
         return Some((name, "", &rest[1..]));
     }

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::pool::Load;
-use super::tuner::{Sample, Tuner};
+use super::tuner::{FAIR_CPU, Sample, Tuner};
 use super::{Engine, EngineOptions, READERS_PER_CORE, WORKERS_PER_CORE};
 use crate::model::Bottleneck;
 use crate::os;
@@ -13,6 +13,7 @@ use crate::os;
 const TICK: Duration = Duration::from_millis(10);
 const MOST_THREADS: usize = 512;
 const LIGHT_OBJECT: u64 = 128 << 10;
+const RATE_PER_THREAD: u64 = 4 << 20;
 const DEFAULT_WINDOW: usize = 200;
 
 /// The descriptor limit is shared out in these parts: a thread needs up to two connections, an object in the
@@ -33,12 +34,12 @@ pub struct Limits {
 
 impl Limits {
     pub fn at_start(options: &EngineOptions) -> Self {
-        Self::at(starting_level(), options)
+        Self::at(starting_level(options), options)
     }
 
     /// The level is the number of workers. Readers start fewer, and follow it once it grows.
     fn at(level: usize, options: &EngineOptions) -> Self {
-        let readers = if level > starting_level() {
+        let readers = if level > usual_level() {
             level
         } else {
             (level * READERS_PER_CORE).div_ceil(WORKERS_PER_CORE)
@@ -63,16 +64,22 @@ fn highest_level() -> usize {
     descriptor_share().min(MOST_THREADS)
 }
 
-fn starting_level() -> usize {
+/// Parts that share a low `--limit-rate` would all finish late, and an interruption would lose them all.
+fn starting_level(options: &EngineOptions) -> usize {
+    let for_rate = options.limit_rate.map_or(usize::MAX, |rate| (rate / RATE_PER_THREAD).max(2) as usize);
+    usual_level().min(for_rate)
+}
+
+fn usual_level() -> usize {
     static CORES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(num_cpus::get);
     highest_level().min(WORKERS_PER_CORE * *CORES)
 }
 
 pub fn start(engine: &Arc<Engine>) {
     let (weak, last): (Weak<Engine>, _) = (Arc::downgrade(engine), Totals::of(engine));
+    let tuner = Tuner::new(starting_level(&engine.options), highest_level(), engine.options.limit_rate);
     let spawned = thread::Builder::new().spawn(move || {
-        let tuner = Tuner::new(starting_level(), highest_level());
-        let mut supervisor = Supervisor { tuner, cores: num_cpus::get() as f64, last };
+        let mut supervisor = Supervisor { tuner, cores: num_cpus::get() as f64, last, idle: None };
         while let (_, Some(engine)) = (thread::sleep(TICK), weak.upgrade()) {
             supervisor.tick(&engine);
         }
@@ -109,9 +116,19 @@ struct Supervisor {
     tuner: Tuner,
     cores: f64,
     last: Totals,
+    /// The machine's idle time at the last tick, if it was asked for.
+    idle: Option<Duration>,
 }
 
 impl Supervisor {
+    /// Asking is slow on a large machine, so it is done only while the answer may matter.
+    fn idle_share(&mut self, cpu: f64, seconds: f64) -> f64 {
+        let now = (cpu > FAIR_CPU / 2.0).then(os::process::idle_time).flatten();
+        let passed =
+            std::mem::replace(&mut self.idle, now).zip(now).map(|(last, now)| now.saturating_sub(last));
+        passed.map_or(1.0 - cpu, |idle| idle.as_secs_f64() / seconds / self.cores)
+    }
+
     fn tick(&mut self, engine: &Arc<Engine>) {
         let (counters, options) = (&engine.around.counters, &engine.options);
         let (readers, workers) = (engine.readers.load(), engine.workers.load());
@@ -129,12 +146,14 @@ impl Supervisor {
         let seconds = (now.at - self.last.at).as_secs_f64();
         let requests =
             if now.replies > 0 { now.replies - self.last.replies } else { now.objects - self.last.objects };
+        let cpu = (now.cpu - self.last.cpu).as_secs_f64() / seconds / self.cores;
         let mut sample = Sample {
             seconds,
             bytes: now.bytes.saturating_sub(self.last.bytes),
             requests,
             throttled: now.throttled - self.last.throttled,
-            cpu: (now.cpu - self.last.cpu).as_secs_f64() / seconds / self.cores,
+            cpu,
+            idle: self.idle_share(cpu, seconds),
             round_trip: counters.round_trip.get() as f64 / 1e6,
             connecting: counters.connecting.get() as usize,
             busy: if engine.publisher.is_behind() { 0 } else { reading.max(workers.busy) },
@@ -167,12 +186,10 @@ impl Supervisor {
         engine.workers.set_limit(limits.workers);
         counters.buffer_level.set((workers.queued * 100 / readers.limit).min(100) as u64);
 
-        let is_at_rate_limit =
-            options.limit_rate.is_some_and(|limit| self.tuner.byte_rate() > 0.8 * limit as f64);
         let bottleneck = match () {
             () if self.tuner.is_throttled() => Bottleneck::Throttling,
-            () if is_at_rate_limit => Bottleneck::RateLimit,
-            () if sample.cpu > 0.8 => Bottleneck::Cpu,
+            () if self.tuner.is_at_rate_limit() => Bottleneck::RateLimit,
+            () if self.tuner.is_cpu_bound() => Bottleneck::Cpu,
             () if !remote_target && (is_backed_up || workers.queued > 0) => Bottleneck::Destination,
             () if (remote_target && workers.busy > readers.busy / 2)
                 || (remote_source && readers.busy > 0)

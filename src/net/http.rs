@@ -191,8 +191,11 @@ impl Endpoint {
             request.map_err(|error| Error::failed(format!("cannot form the request: {error}")))?;
         let (agent, patience) = (self.agents.take(), Some(attempt.patience));
         if patience != agent.config().timeout_per_read() {
-            request =
-                agent.configure_request(request).timeout_per_read(patience).timeout_per_write(patience).build();
+            request = agent
+                .configure_request(request)
+                .timeout_per_read(patience)
+                .timeout_per_write(patience)
+                .build();
         }
         let response = agent.run(request).map_err(reply::from_ureq)?;
         Ok(Reply::new(response, self.agents.lend(agent)))

@@ -1,7 +1,7 @@
 //! The process's limits, clocks, signals and terminal.
 
 use std::fs;
-use std::io;
+use std::io::{self, BufRead};
 use std::path::Path;
 use std::time::Duration;
 
@@ -70,6 +70,14 @@ pub fn memory_limit() -> u64 {
 pub fn cpu_time() -> Duration {
     let time = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// The time that the machine's cores have had nothing to run, added up.
+pub fn idle_time() -> Option<Duration> {
+    let totals = io::BufReader::new(fs::File::open("/proc/stat").ok()?).lines().next()?.ok()?;
+    // Idle, and idle while waiting for a disk.
+    let ticks: Option<u64> = totals.split_whitespace().skip(4).take(2).map(|it| it.parse::<u64>().ok()).sum();
+    Some(Duration::from_millis(ticks? * 1000 / rustix::param::clock_ticks_per_second()))
 }
 
 /// The width of the terminal on standard error.

@@ -3,12 +3,13 @@
 //! It climbs by experiment. It changes the level, waits for that to take effect, measures, and keeps the
 //! change only if it paid: more throughput for more threads, or the same for fewer, or fewer refusals.
 
+mod window;
+
+use window::Window;
+pub use window::{FAIR_CPU, Sample};
+
 use crate::codec::size::{KB, MB};
 
-/// In comparing throughput, a request counts as this many bytes.
-const REQUEST_WORTH: f64 = 32.0 * KB as f64;
-/// Above this share of all cores, more threads only add overhead.
-const BUSY_CPU: f64 = 0.85;
 /// The share of refused requests that is taken for chance.
 const USUAL_TOLERANCE: f64 = 0.03;
 /// About how many seconds a thread waits after its first refusal.
@@ -17,6 +18,8 @@ const USUAL_PAUSE: f64 = 0.075;
 const GENTLEST_STRIDE: f64 = 1.25;
 /// With a round trip this short, in seconds, the starting level keeps the CPU busy.
 const SHORT_ROUND_TRIP: f64 = 0.0025;
+/// For about this many seconds, a new connection fills buffers faster than the link carries.
+const GULP: f64 = 0.05;
 const SMALL_WINDOW: f64 = 96.0 * KB as f64;
 /// Seconds between experiments, doubling while they do not pay.
 const FIRST_REST: f64 = 0.25;
@@ -24,65 +27,6 @@ const LONGEST_REST: f64 = 30.0;
 /// Connections slower than this take minutes for a block, which an interruption would lose.
 const CRAWLING: f64 = 128.0 * KB as f64;
 const FEWEST_ON_A_THIN_LINK: usize = 4;
-
-/// What happened since the last sample.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Sample {
-    pub seconds: f64,
-    pub bytes: u64,
-    pub requests: u64,
-    pub throttled: u64,
-    /// The share of all cores that this process used.
-    pub cpu: f64,
-    /// The shortest time that a reply has taken.
-    pub round_trip: f64,
-    pub connecting: usize,
-    pub busy: usize,
-    /// The objects to come are small, so that many at once cost little even on a thin link.
-    pub is_light: bool,
-    /// The bytes are mostly written to sockets, rather than read from them.
-    pub is_sending: bool,
-    /// Work was waiting for a thread, with room downstream for its result.
-    pub wanted: bool,
-}
-
-/// Samples added up; shares and counts are weighted by time.
-#[derive(Clone, Copy, Debug, Default)]
-struct Window {
-    seconds: f64,
-    bytes: f64,
-    requests: f64,
-    throttled: f64,
-    cpu: f64,
-    busy: f64,
-    wanted: f64,
-}
-
-impl Window {
-    fn add(&mut self, sample: &Sample) {
-        self.seconds += sample.seconds;
-        self.bytes += sample.bytes as f64;
-        self.requests += sample.requests as f64;
-        self.throttled += sample.throttled as f64;
-        self.cpu += sample.cpu * sample.seconds;
-        self.busy += sample.busy as f64 * sample.seconds;
-        self.wanted += if sample.wanted { sample.seconds } else { 0.0 };
-    }
-
-    fn throughput(&self) -> f64 {
-        (self.bytes * (1.0 - self.refused()) + (self.requests - self.throttled).max(0.0) * REQUEST_WORTH)
-            / self.seconds
-    }
-
-    fn refused(&self) -> f64 {
-        (self.throttled / self.requests.max(1.0)).min(1.0)
-    }
-
-    /// Bytes per second of one connection, if requests are large enough for that to mean anything.
-    fn bulk_rate(&self) -> Option<f64> {
-        (self.bytes > self.requests * 256.0 * KB as f64).then(|| self.bytes / self.busy.max(self.seconds))
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Aim {
@@ -102,6 +46,8 @@ pub struct Tuner {
     level: usize,
     start: usize,
     most: usize,
+    /// In bytes per second.
+    rate_limit: Option<u64>,
     /// Seconds to let pass before measuring, counted once connections are up and surplus threads are done.
     settling: f64,
     window: Window,
@@ -120,11 +66,12 @@ pub struct Tuner {
 }
 
 impl Tuner {
-    pub fn new(start: usize, most: usize) -> Self {
+    pub fn new(start: usize, most: usize, rate_limit: Option<u64>) -> Self {
         Self {
             level: start,
             start,
             most,
+            rate_limit,
             settling: 0.0,
             window: Window::default(),
             last: Window::default(),
@@ -139,13 +86,16 @@ impl Tuner {
         }
     }
 
-    /// Bytes per second in the last measurement.
-    pub fn byte_rate(&self) -> f64 {
-        self.last.bytes / self.last.seconds.max(f64::MIN_POSITIVE)
+    pub fn is_at_rate_limit(&self) -> bool {
+        self.rate_limit.is_some_and(|limit| self.last.bytes > 0.9 * limit as f64 * self.last.seconds)
     }
 
     pub fn is_throttled(&self) -> bool {
         self.last.throttled > 0.0 && self.level < self.start
+    }
+
+    pub fn is_cpu_bound(&self) -> bool {
+        self.last.is_cpu_bound()
     }
 
     /// Takes a sample and returns the level to run at.
@@ -164,7 +114,8 @@ impl Tuner {
         // New connections gulp a socket buffer each, and finishing threads still add their share.
         let is_changing = sample.connecting * 4 > self.level || sample.busy > self.level + self.level / 8;
         if is_changing && (self.settling > 0.0 || self.is_ramping) {
-            (self.settling, self.window) = (self.settling.max(0.01), Window::default());
+            let aftermath = if sample.is_sending && !sample.is_light { GULP } else { 0.01 };
+            (self.settling, self.window) = (self.settling.max(aftermath), Window::default());
         } else if self.settling > 0.0 {
             self.settling -= sample.seconds;
         } else {
@@ -176,7 +127,7 @@ impl Tuner {
                 self.decide(self.last, sample.round_trip);
                 if self.level != before {
                     self.settling = if self.last.bulk_rate().is_some() {
-                        0.06
+                        GULP
                     } else {
                         sample.round_trip.clamp(0.015, 1.0)
                     };
@@ -190,7 +141,7 @@ impl Tuner {
         let Window { seconds, bytes, requests, throttled, .. } = self.window;
         let level = self.level as f64;
         if throttled > 0.0 || self.level < self.start {
-            return seconds >= 1.0 || (seconds >= 0.15 && throttled >= 8.0);
+            return seconds >= 1.0 || (seconds >= 0.15 && throttled >= 8.0) || throttled >= 8.0 + level;
         }
         // Buffers along the way swallow what new connections send, so only finished requests prove a gain,
         // unless each connection had far more than that in flight already.
@@ -201,7 +152,9 @@ impl Tuner {
         let has_evidence = (trusts_bytes && bytes >= level * 384.0 * KB as f64)
             || (requests >= level / 2.0 && seconds >= 2.0 * round_trip);
         let shortest = match (self.is_ramping, self.experiment) {
-            (true, None) => 0.02,
+            // Near the CPU's limit, a glance cannot tell how much room is left.
+            (true, _) if self.window.cpu_load() > FAIR_CPU => 0.2,
+            (true, None) => 0.03,
             (true, Some(_)) => 0.08,
             (false, _) => (4.0 * round_trip).max(0.25),
         };
@@ -209,15 +162,19 @@ impl Tuner {
     }
 
     fn decide(&mut self, now: Window, round_trip: f64) {
+        let measured_level = self.level;
         if let Some(experiment) = self.experiment.take()
-            && !self.judge(experiment, now, round_trip)
+            && !self.judge(experiment, now)
         {
             self.is_ramping = false;
             self.rest = self.next_rest;
             self.next_rest = (self.next_rest * 2.0).min(LONGEST_REST);
-            return;
+            // Refusals that remain at a level that stays must be answered now.
+            if self.level != measured_level {
+                return;
+            }
         }
-        let (level, cpu) = (self.level as f64, now.cpu / now.seconds);
+        let level = self.level as f64;
         if now.refused() > self.tolerance {
             // The threads that are being refused, or are pausing after that, are the ones too many.
             let surplus =
@@ -228,19 +185,19 @@ impl Tuner {
             // Something else sets the pace, such as a slow disk or pipe.
             let needed = (2.0 * now.busy / now.seconds).max(0.8 * level);
             self.level = self.level.min(self.start.max(needed as usize));
-        } else if self.rest > 0.0 || now.wanted < now.seconds / 2.0 {
+        } else if self.rest > 0.0 || now.wanted < now.seconds / 2.0 || self.is_at_rate_limit() {
             // It is too soon, or the threads there are keep up.
         } else if self.disappointments % 3 == 2
             && self.level > self.floor(&now)
             && self.stride > GENTLEST_STRIDE
         {
             self.try_level((level * 0.6).max(self.floor(&now) as f64), Aim::Leaner, now);
-        } else if cpu < BUSY_CPU && now.refused() <= 0.8 * self.tolerance {
+        } else if now.is_thread_bound() && now.refused() <= 0.8 * self.tolerance {
             // Should the step gain nothing, each connection must still finish a block in seconds. And one that
             // carries little in a round trip is held back by the link, not by its own window.
             let by_window = |rate: f64| (rate / MB as f64).min(rate * round_trip / SMALL_WINDOW);
             let boldest = now.bulk_rate().map_or(round_trip / SHORT_ROUND_TRIP, by_window).clamp(2.0, 8.0);
-            let affordable = (1.0 / cpu.max(0.01)).max(2.0);
+            let affordable = (1.0 / now.cpu_load().max(0.01)).powf(1.25);
             self.try_level(
                 level * affordable.min(if self.is_ramping { boldest } else { self.stride }),
                 Aim::Faster,
@@ -267,22 +224,12 @@ impl Tuner {
     }
 
     /// Keeps or undoes the last change. True if it paid well enough to go on at once.
-    fn judge(&mut self, Experiment { aim, from, before }: Experiment, now: Window, round_trip: f64) -> bool {
+    fn judge(&mut self, Experiment { aim, from, before }: Experiment, now: Window) -> bool {
         let gain = now.throughput() / before.throughput().max(1.0);
         let step = self.level as f64 / from as f64;
         let paid = match aim {
-            // The source has not filled the new threads yet, so they are neither proven nor a cost.
-            Aim::Faster if now.wanted < now.seconds / 2.0 && gain >= 1.1 && now.throttled == 0.0 => true,
-            // On a long link a busy CPU hides the gain for a moment, and too few threads cost more than too many.
-            Aim::Faster
-                if self.is_ramping
-                    && round_trip > SHORT_ROUND_TRIP
-                    && now.cpu > 0.3 * now.seconds
-                    && now.throttled == 0.0
-                    && gain < 1.5 =>
-            {
-                false
-            }
+            // The source or the CPU hides what the step is worth, and too few threads cost more than too many.
+            Aim::Faster if !now.is_thread_bound() && now.throttled == 0.0 => !now.is_cpu_bound(),
             Aim::Faster if gain < 1.1 => {
                 self.level = from;
                 false

@@ -14,6 +14,8 @@ struct Link {
     most_requests: f64,
     chance_of_refusal: f64,
     cpu_per_byte: f64,
+    /// The share of the cores that other programs keep.
+    others_cpu: f64,
     /// The disk takes no more, so threads wait for it rather than the other way round.
     disk: f64,
 }
@@ -26,6 +28,7 @@ const FAR: Link = Link {
     most_requests: f64::MAX,
     chance_of_refusal: 0.0,
     cpu_per_byte: 0.0,
+    others_cpu: 0.0,
     disk: f64::MAX,
 };
 
@@ -45,7 +48,9 @@ fn simulate(tuner: &mut Tuner, link: Link, seconds: f64) -> Outcome {
         }
         let (threads, each) =
             (level.min(connected) as f64, link.round_trip + link.size / link.per_connection);
-        let possible = (threads / each).min(link.total / link.size).min(1.0 / link.cpu_per_byte / link.size);
+        let possible = (threads / each)
+            .min(link.total / link.size)
+            .min((1.0 - link.others_cpu) / link.cpu_per_byte / link.size);
         let served = possible.min(link.most_requests).min(link.disk / link.size);
         // Threads beyond what the service admits pause, and are refused again.
         let surplus = (threads - link.most_requests * each).max(0.0);
@@ -61,6 +66,7 @@ fn simulate(tuner: &mut Tuner, link: Link, seconds: f64) -> Outcome {
             requests: outcome.served as u64 - before.0 + throttled,
             throttled,
             cpu: served * link.size * link.cpu_per_byte,
+            idle: 1.0 - served * link.size * link.cpu_per_byte - link.others_cpu,
             round_trip: link.round_trip,
             connecting: level.saturating_sub(connected),
             busy: if is_disk_bound { (served * each) as usize } else { level },
@@ -74,7 +80,7 @@ fn simulate(tuner: &mut Tuner, link: Link, seconds: f64) -> Outcome {
 }
 
 fn fresh(link: Link, seconds: f64) -> Outcome {
-    simulate(&mut Tuner::new(16, 512), link, seconds)
+    simulate(&mut Tuner::new(16, 512, None), link, seconds)
 }
 
 fn median(outcome: &Outcome) -> usize {
@@ -107,9 +113,17 @@ fn a_busy_cpu_stops_the_growth() {
 }
 
 #[test]
+fn other_programs_stop_the_growth_only_once_we_have_our_share_of_the_cpu() {
+    let shared = fresh(Link { cpu_per_byte: 1.0 / 800e6, others_cpu: 0.5, ..FAR }, 60.0);
+    assert!(shared.levels.iter().all(|&level| level <= 128));
+    assert!(shared.served * FAR.size > 0.85 * 400e6 * 60.0);
+    assert!(median(&fresh(Link { cpu_per_byte: 1e-12, others_cpu: 0.98, ..FAR }, 5.0)) > 256);
+}
+
+#[test]
 fn the_level_follows_a_link_or_a_disk_that_slows_down() {
     for slower in [Link { total: 100e6, ..FAR }, Link { disk: 100e6, ..FAR }] {
-        let mut tuner = Tuner::new(16, 512);
+        let mut tuner = Tuner::new(16, 512, None);
         assert!(median(&simulate(&mut tuner, FAR, 5.0)) > 256);
         assert!(median(&simulate(&mut tuner, slower, 120.0)) <= 32);
     }
