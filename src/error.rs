@@ -21,6 +21,8 @@ pub enum Kind {
     Transient,
     /// Bytes were damaged on the way; the same request may succeed at once.
     Corrupt,
+    /// The service wants the request in another form, which the next try will have.
+    Renegotiated,
     /// The object must be started over, as when its source changed.
     Restart,
     /// The credential was refused, so nothing else would succeed either.

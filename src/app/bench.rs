@@ -10,8 +10,8 @@ use crossbeam_channel::RecvTimeoutError;
 use super::places::Places;
 use crate::azure::{BlobUrl, Container, Pin, Role};
 use crate::cli::{BenchSettings, Settings};
-use crate::codec::checksum;
 use crate::codec::size::{GB, KB};
+use crate::codec::{checksum, text};
 use crate::engine::{Engine, Surroundings};
 use crate::error::{Context, Error, Kind, Result};
 use crate::model::{
@@ -64,8 +64,7 @@ pub fn run(
     if pin.0.is_some() {
         return Err(Error::usage("bench needs a container or a folder: az://CONTAINER"));
     }
-    let parent = if path.is_empty() || path.ends_with('/') { path } else { path + "/" };
-    let folder = format!("{parent}blobporter-bench-{:016x}/", checksum::random());
+    let folder = format!("{}blobporter-bench-{:016x}/", text::as_folder(&path), checksum::random());
     let around = Surroundings { report: Arc::new(OnlyFailures(around.report)), ..around };
     let mut bench = Bench { settings, around: around.clone(), container, folder, written: Vec::new() };
     let measured = WORKLOADS.iter().try_for_each(|workload| bench.measure(workload, reporter));
@@ -169,6 +168,10 @@ impl Report for OnlyFailures {
         if matches!(event.outcome, Outcome::Failed(_)) {
             self.0.event(event);
         }
+    }
+
+    fn note(&self, line: &str) {
+        self.0.note(line);
     }
 
     fn detail(&self, text: &dyn Display) {

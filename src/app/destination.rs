@@ -7,9 +7,10 @@ use std::sync::Arc;
 use super::places::Places;
 use crate::azure::{BlobUrl, Role};
 use crate::cli::{Location, TransferSettings};
-use crate::engine::EngineOptions;
-use crate::error::{Context, Error, Result};
-use crate::model::{Report, Target};
+use crate::codec::text;
+use crate::engine::{EngineOptions, Surroundings};
+use crate::error::{Context, Error, Kind, Result};
+use crate::model::Target;
 use crate::plan::{Destination, Mode};
 use crate::source::{BlobSource, FileSource};
 use crate::target::{BlobTarget, FileTarget, InPlace, LineTarget, Sink};
@@ -18,21 +19,27 @@ pub fn resolve(
     places: &Places,
     settings: &TransferSettings,
     is_one_object: bool,
-    report: &Arc<dyn Report>,
+    around: &Surroundings,
 ) -> Result<Destination> {
     match &settings.destination {
-        Location::Table(name) => Ok(records(places.table(name)?, settings, report)),
-        Location::Queue(name) => Ok(records(places.queue(name)?, settings, report)),
+        Location::Table(name) => Ok(records(places.table(name)?, settings, around)),
+        Location::Queue(name) => Ok(records(places.queue(name)?, settings, around)),
         Location::Standard => in_place(None, settings, is_one_object),
         Location::Path(path) => local(path, settings, is_one_object),
         location => blobs(places.blob(location, Role::Destination)?, settings, is_one_object),
     }
 }
 
-fn records(sink: impl Sink, settings: &TransferSettings, report: &Arc<dyn Report>) -> Destination {
+fn records(sink: impl Sink, settings: &TransferSettings, around: &Surroundings) -> Destination {
     let EngineOptions { workers, memory, .. } = settings.engine;
     Destination {
-        target: Arc::new(LineTarget::new(sink, workers, memory, report.clone())),
+        target: Arc::new(LineTarget::new(
+            sink,
+            workers,
+            memory,
+            around.report.clone(),
+            around.counters.clone(),
+        )),
         view: None,
         folder: String::new(),
         // Standard input has no name of its own.
@@ -43,17 +50,13 @@ fn records(sink: impl Sink, settings: &TransferSettings, report: &Arc<dyn Report
     }
 }
 
-fn as_folder(path: &str) -> String {
-    if path.is_empty() || path.ends_with('/') { path.to_owned() } else { format!("{path}/") }
-}
-
 /// The folder, and the name within it if the path is that of the one object.
 fn split(path: &str, names_object: bool) -> (String, Option<String>) {
-    let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+    let (folder, name) = path.split_at(text::folder_part(path).len());
     if names_object && !name.is_empty() {
         (folder.to_owned(), Some(name.to_owned()))
     } else {
-        (as_folder(path), None)
+        (text::as_folder(path), None)
     }
 }
 
@@ -68,7 +71,7 @@ fn blobs(
     let (folder, exact_name) = split(&path, is_one_object);
     let target = Arc::new(BlobTarget::new(container.clone(), settings.blob.clone()));
     if !folder.is_empty() {
-        target.accept(&folder).map_err(|error| error.with_kind(crate::error::Kind::Usage)).about(&path)?;
+        target.accept(&folder).map_err(|error| error.with_kind(Kind::Usage)).about(&path)?;
     }
     Ok(Destination {
         target,

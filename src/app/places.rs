@@ -8,11 +8,11 @@ use crate::cli::{Command, Location, Settings, SourceSpec};
 use crate::codec::percent;
 use crate::engine::Surroundings;
 use crate::error::{Error, Result};
-use crate::model::Source;
+use crate::model::{Counters, Source};
 use crate::net::Http;
 use crate::plan::Matching;
 use crate::s3::Bucket;
-use crate::source::{BlobSource, FileSource, HttpSource, S3Source, StandardInput, TableSource};
+use crate::source::{BlobSource, FileSource, HttpSource, ReadAhead, S3Source, StandardInput, TableSource};
 
 pub struct Places {
     http: Arc<Http>,
@@ -22,6 +22,8 @@ pub struct Places {
     files: Arc<FileSource>,
     /// `-r`.
     readers: Option<usize>,
+    pub read_ahead: ReadAhead,
+    counters: Arc<Counters>,
 }
 
 /// A source, a path in it, and how to read that path.
@@ -35,6 +37,8 @@ pub struct Place {
 impl Places {
     pub fn new(settings: &Settings, around: Surroundings) -> Result<Self> {
         Ok(Self {
+            counters: around.counters.clone(),
+            read_ahead: ReadAhead::default(),
             http: Http::new(settings.net.clone(), around.counters, around.cancel, around.report)?,
             account_options: settings.account.clone(),
             account: OnceLock::new(),
@@ -80,7 +84,8 @@ impl Places {
             Location::Path(path) => place(self.files.clone(), path),
             Location::Standard => place(Arc::new(StandardInput::default()), ""),
             Location::Table(name) => {
-                let table = Arc::new(TableSource::new(self.table(name)?, self.readers));
+                let table =
+                    Arc::new(TableSource::new(self.table(name)?, self.readers, self.counters.clone()));
                 place(table.clone(), &table.file_name())
             }
             Location::Queue(_) => {

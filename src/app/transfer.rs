@@ -34,14 +34,14 @@ pub fn run(places: &Places, settings: TransferSettings, around: Surroundings) ->
     let is_one_object = list.is_none() && matches!(&selections[..], [only] if only.is_one_object());
     // What looks like a folder that DEST cannot take may be an object that is missing.
     let destination =
-        destination::resolve(places, &settings, is_one_object, &around.report).map_err(|error| {
-            match &selections[..] {
+        destination::resolve(places, &settings, is_one_object, &around).map_err(
+            |error| match &selections[..] {
                 [only] if !is_one_object && !settings.destination.is_blob_destination() => {
                     only.emptiness().unwrap_or(error)
                 }
                 _ => error,
-            }
-        })?;
+            },
+        )?;
     let target = destination.target.clone();
     let engine = Engine::start(settings.engine.clone(), target.clone(), around.clone());
     let submit = |action| engine.submit(action);
@@ -100,7 +100,8 @@ fn select(places: &Places, spec: &SourceSpec, settings: &TransferSettings) -> Re
         settings.transformation.map(|transformation| match transformation {
             Transformation::Compress => Arc::new(Gzip) as _,
             Transformation::Decompress => {
-                Arc::new(Gunzip { always: selection.is_one_object() && settings.files_from.is_none() }) as _
+                let always = selection.is_one_object() && settings.files_from.is_none();
+                Arc::new(Gunzip { always, read_ahead: places.read_ahead.clone() }) as _
             }
             Transformation::Vhd => Arc::new(Vhd) as _,
         });

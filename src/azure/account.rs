@@ -14,7 +14,7 @@ use super::{Container, Queue, Table};
 use crate::codec::url::Url;
 use crate::codec::{percent, text};
 use crate::error::{Context, Error, Result};
-use crate::model::Lock;
+use crate::model::{Lock, Variables};
 use crate::net::Http;
 
 /// The emulators' key, which Microsoft publishes.
@@ -67,11 +67,7 @@ pub enum Role {
 }
 
 impl Account {
-    pub fn configure(
-        http: Arc<Http>,
-        options: &AccountOptions,
-        variable: &dyn Fn(&str) -> Option<String>,
-    ) -> Result<Self> {
+    pub fn configure(http: Arc<Http>, options: &AccountOptions, variable: Variables) -> Result<Self> {
         let first_of =
             |names: [&'static str; 2]| names.into_iter().find_map(|name| Some((name, variable(name)?)));
         let (file, file_connection) =
@@ -223,9 +219,11 @@ impl Account {
         let (label, credential) = match (&self.source_key, &self.credential) {
             _ if url.parameter("sig").is_some() => (sas.as_str(), Credential::Fixed(Secret::sas(&sas)?)),
             _ if url.parameter("sv").is_some() => {
-                return Err(Error::usage(format!(
-                    "{url}: the SAS has no sig=; put the URL in quotes, as it holds '&'"
-                )));
+                let advice = match url.query.contains("&amp;") {
+                    true => "write each &amp; in the URL as &",
+                    false => "put the URL in quotes, as it holds '&'",
+                };
+                return Err(Error::usage(format!("{url}: the SAS has no signature; {advice}")));
             }
             _ if self.owns(url) => ("configured", self.credential.clone()),
             (Some(key), _) if role == Role::Source && is_neighbour => {

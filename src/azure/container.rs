@@ -1,11 +1,10 @@
 //! A container, and the calls that apply to blobs of any type.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use super::credential::{Credential, Secret};
+use super::credential::Secret;
 use super::metadata;
-use super::sas::{self, Grant};
 use super::service::{Call, Service};
 use crate::codec::checksum::{self, Crc64, Md5};
 use crate::codec::percent;
@@ -13,9 +12,6 @@ use crate::error::{Context, Error, Kind, Result};
 use crate::model::extents::Extent;
 use crate::model::{Address, BlobType, Entry, Header, Lock, Properties};
 use crate::net::{ContentRange, Method, Reply};
-
-/// Long enough for the slowest single request and a skewed clock. Each request gets a new one.
-const COPY_SAS_LIFETIME: Duration = Duration::from_secs(3600);
 
 pub struct Container {
     pub(super) service: Service,
@@ -84,15 +80,13 @@ impl Container {
         crate::codec::url::parameter(&sas, "sr").is_some_and(|resource| resource.starts_with('b'))
     }
 
-    /// Whether this service may be asked to fetch `address`, and so be shown the credential in it.
-    pub fn may_copy_from(&self, address: &Address) -> bool {
-        let is_own = address.url.starts_with(&format!("{}/", self.service.base.origin()));
-        self.service.has_copy_from_url() && (!address.confidential || self.service.trusted || is_own)
-    }
-
     /// Waits, unless the job is ended meanwhile.
     pub fn pause(&self, duration: Duration) -> Result<()> {
         self.service.endpoint.cancel().sleep(duration)
+    }
+
+    pub fn note(&self, line: &str) {
+        self.service.endpoint.report().note(line);
     }
 
     fn blob_path(&self, blob: &str) -> String {
@@ -258,54 +252,6 @@ impl Container {
             with_headers(self.on_blob(Method::PUT, blob).query("comp", "properties"), options)
                 .header_if("x-ms-blob-content-length", size.map(|size| size.to_string()))
         })
-    }
-
-    /// The URL of a blob, or of the container, with a SAS made from the account key.
-    pub fn signed_url(&self, blob: &str, pin: &Pin, grant: &Grant) -> Result<String> {
-        let Some(Secret::Key(key)) = self.service.credential.secret() else {
-            return Err(Error::usage("making a SAS needs the account's key; set ACCOUNT_KEY"));
-        };
-        if pin.0.as_ref().is_some_and(|(name, _)| *name != "snapshot") {
-            return Err(Error::usage("a SAS can be made for a blob or a snapshot, but not for a version"));
-        }
-        let resource = sas::Resource {
-            account: &self.service.account,
-            container: &self.name,
-            blob,
-            snapshot: pin.0.as_ref().map(|(_, time)| time.as_str()),
-            https_only: self.service.base.secure,
-        };
-        Ok(self.url_with(blob, pin, &sas::sign(&key, &resource, grant)))
-    }
-
-    fn url_with(&self, blob: &str, pin: &Pin, sas: &str) -> String {
-        format!("{}{}{sas}", self.url(blob, pin), if pin.0.is_some() { '&' } else { '?' })
-    }
-
-    /// How another account can read this blob for the next while.
-    pub fn address(&self, blob: &str, pin: &Pin, etag: Option<&str>) -> Result<Option<Address>> {
-        let mut address = Address {
-            url: self.url(blob, pin),
-            authorization: None,
-            etag: etag.map(str::to_owned),
-            confidential: true,
-        };
-        match (&self.service.credential, self.service.credential.secret()) {
-            (Credential::Token(tokens), _) => address.authorization = Some(tokens.authorization()?),
-            (_, Some(Secret::Sas(sas))) => address.url = self.url_with(blob, pin, &sas),
-            (_, None) => address.confidential = false,
-            (_, Some(Secret::Key(_))) => {
-                let grant = Grant {
-                    permissions: Some("r".into()),
-                    expiry: Some(SystemTime::now() + COPY_SAS_LIFETIME),
-                    policy: None,
-                };
-                let Ok(url) = self.signed_url(blob, pin, &grant) else { return Ok(None) };
-                (address.url, address.confidential) = (url, false);
-            }
-        }
-        // The service takes no longer source URL.
-        Ok(Some(address).filter(|address| address.url.len() <= 2048))
     }
 }
 

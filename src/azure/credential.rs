@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::token::Tokens;
 use crate::codec::{checksum, percent, text, url};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Kind, Result};
 use crate::model::Lock;
 
 const LONGEST_CREDENTIAL_FILE: u64 = 64 << 10;
@@ -52,7 +52,7 @@ impl Secret {
         let query = pasted.split_once('?').map_or(pasted, |(_, query)| query);
         if url::parameter(query, "sig").is_none() || query.contains(|c: char| c.is_whitespace() || c == '#') {
             return Err(Error::usage(
-                "not a SAS, which is one line with sig=; put it in quotes, as it holds '&'",
+                "not a SAS, which is one line that includes a signature; put it in quotes, as it holds '&'",
             ));
         }
         // A signature is base64, so a plus in it was never meant as a space.
@@ -111,7 +111,7 @@ impl CredentialFile {
     /// Also returns the connection string, if that is what the file holds.
     pub fn open(path: &Path) -> Result<(Self, Option<ConnectionString>)> {
         let (secret, connection) = read(path)
-            .map_err(|error| error.with_kind(crate::error::Kind::Usage))
+            .map_err(|error| error.with_kind(Kind::Usage))
             .about(format_args!("--credential-file {}", path.display()))?;
         Ok((Self { path: path.to_owned(), current: Lock::new(secret) }, connection))
     }

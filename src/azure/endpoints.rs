@@ -6,6 +6,7 @@ use super::service::Api;
 use crate::codec::text;
 use crate::codec::url::Url;
 use crate::error::{Context, Error, Result};
+use crate::model::Variables;
 
 pub const PUBLIC_CLOUD: &str = "core.windows.net";
 const DEVELOPMENT_ACCOUNT: &str = "devstoreaccount1";
@@ -25,7 +26,7 @@ pub fn account_in(connection: &ConnectionString) -> Option<String> {
 
 pub fn blob_endpoint(
     options: &AccountOptions,
-    variable: &dyn Fn(&str) -> Option<String>,
+    variable: Variables,
     name: Option<&str>,
     connection: Option<&ConnectionString>,
 ) -> Result<Option<Url>> {
@@ -56,7 +57,7 @@ pub fn blob_endpoint(
 /// emulator or a private cloud never goes to the public one.
 pub fn other_endpoint(
     api: Api,
-    variable: &dyn Fn(&str) -> Option<String>,
+    variable: Variables,
     connection: Option<&ConnectionString>,
     blob_endpoint: Option<&Url>,
 ) -> Result<Url> {

@@ -7,7 +7,7 @@ use super::container::{self, Container};
 use super::metadata;
 use crate::codec::size::MB;
 use crate::codec::{checksum, percent, time, xml};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Entry, EntryKind, Header};
 use crate::net::{Method, Reply};
 
@@ -79,6 +79,12 @@ impl ListPage {
         let document = &page.document;
         if !document.trim_end().ends_with("</EnumerationResults>") {
             return Err(xml::malformed("it is not a whole listing"));
+        }
+        // The Queue service answers the same request with its queues.
+        if !document.contains("<Blobs") {
+            return Err(Error::failed(
+                "the reply lists no blobs; check that the endpoint is the Blob service's",
+            ));
         }
         // A blob may have metadata called NextMarker; the real one follows the blobs.
         let tail = document.rfind("</Blobs>").map_or(document.as_str(), |end| &document[end..]);

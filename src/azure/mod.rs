@@ -16,6 +16,7 @@ mod refusal;
 pub mod sas;
 mod service;
 mod shared_key;
+mod sharing;
 pub mod table;
 mod token;
 

@@ -140,10 +140,7 @@ fn denial(reply: &Reply, code: &str, authority: &Authority) -> String {
         }
         Authority::Secret(Secret::Sas(sas)) => {
             let field = |name| url::parameter(sas, name).and_then(percent::decode).unwrap_or_default();
-            let instant = |name| {
-                time::parse_rfc3339(&field(name))
-                    .or_else(|| time::parse_rfc3339(&format!("{}T00:00:00Z", field(name))))
-            };
+            let instant = |name| time::parse_time_or_date(&field(name));
             if instant("se").is_some_and(|expiry| expiry <= service_time.max(now)) {
                 format!(
                     "the SAS expired at {}; make a new one (--credential-file renews it during a job)",

@@ -31,9 +31,12 @@ pub struct Resource<'a> {
 /// Checks permission letters and puts them in the service's order.
 pub fn permissions(letters: &str) -> Result<String> {
     let letters = letters.trim().to_ascii_lowercase();
-    if letters.is_empty() || letters.chars().any(|letter| !PERMISSIONS.contains(letter)) {
+    // Taken letter by letter, "read" would grant deleting.
+    let is_word = ["read", "write"].contains(&letters.as_str())
+        || letters.chars().any(|it| letters.matches(it).count() > 1);
+    if letters.is_empty() || is_word || letters.chars().any(|letter| !PERMISSIONS.contains(letter)) {
         return Err(Error::usage(format!(
-            "'{letters}' is not a set of permissions; use letters of {PERMISSIONS}, like rl"
+            "'{letters}' is not a set of permissions; give one letter of {PERMISSIONS} for each, like rl to read and list"
         )));
     }
     Ok(PERMISSIONS.chars().filter(|&letter| letters.contains(letter)).collect())

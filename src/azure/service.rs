@@ -156,7 +156,7 @@ impl Service {
     /// Asks for MD5 from now on, and has the retry loop repeat the request.
     pub fn fall_back_to_md5(&self) -> Error {
         self.use_md5();
-        Error::new(Kind::Corrupt, "the service lacks CRC64; using MD5")
+        Error::new(Kind::Renegotiated, "the service lacks CRC64; using MD5")
     }
 
     /// One try. Any status but success is an error.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::codec::url::Url;
 use crate::codec::{percent, text};
 use crate::error::{Context, Error, Kind, Result};
-use crate::model::Lock;
+use crate::model::{Lock, Variables};
 use crate::net::{Endpoint, Http, Method, Reply, Request};
 
 const RESOURCE: &str = "https://storage.azure.com";
@@ -47,8 +47,6 @@ struct Token {
     obtained: Instant,
     renew_after: Duration,
 }
-
-type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 impl Tokens {
     /// A client secret or workload identity, if the variables describe one.

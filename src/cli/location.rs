@@ -1,7 +1,9 @@
 //! What a SOURCE or DEST argument names.
 
+use std::path::Path;
+
 use crate::codec::text;
-use crate::codec::url::Url;
+use crate::codec::url::{self, Url};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +27,35 @@ pub enum Location {
     Queue(String),
 }
 
+const SCHEMES: [&str; 6] = ["az", "s3", "http", "https", "table", "queue"];
+
 impl Location {
+    /// Like `parse`, but refuses a slip of the keyboard or the clipboard that would pass for a new local path.
+    pub fn of_argument(argument: &str) -> Result<Self> {
+        let location = Self::parse(argument)?;
+        let Self::Path(path) = &location else { return Ok(location) };
+        let first = path.split('/').next().unwrap_or_default();
+        let is_scheme = |word: &str| SCHEMES.iter().any(|scheme| scheme.eq_ignore_ascii_case(word));
+        let is_word = |word: &str| !word.is_empty() && word.bytes().all(|c| c.is_ascii_alphabetic());
+        let slip = match first.split_once(':') {
+            _ if path.starts_with(['\u{2010}', '\u{2011}', '–', '—', '−']) => {
+                "an option starts with two plain hyphens"
+            }
+            _ if first.contains(".blob.core.") => "a URL starts with https://",
+            Some((word, _)) if is_scheme(word) || is_word(word) => {
+                "a container is written az://CONTAINER/PATH"
+            }
+            None if is_scheme(first) && path[first.len()..].starts_with("//") => {
+                "a colon is missing before //"
+            }
+            _ => return Ok(location),
+        };
+        if Path::new(first).exists() {
+            return Ok(location);
+        }
+        Err(Error::usage(format!("'{path}' is not taken for a local path unless it starts with ./; {slip}")))
+    }
+
     pub fn parse(argument: &str) -> Result<Self> {
         if argument.ends_with('\r') && !Url::looks_like(argument) {
             return Err(Error::usage(format!(
@@ -46,6 +76,13 @@ impl Location {
         let (first, path) = rest.split_once('/').unwrap_or((rest.trim_end(), ""));
         match text::unpasted(scheme).to_ascii_lowercase().as_str() {
             "http" | "https" => Url::parse(argument).map(Self::Url),
+            "az" if first.is_empty() => Err(Error::usage("az:// needs a container: az://CONTAINER/PATH")),
+            // It would become part of a name, for all who can list to see.
+            "az" if rest.split_once('?').is_some_and(|(_, query)| url::parameter(query, "sig").is_some()) => {
+                Err(Error::usage(
+                    "az:// takes no SAS; give the https:// URL with it, or set AZURE_STORAGE_SAS_TOKEN",
+                ))
+            }
             "az" => Ok(Self::Azure { container: first.to_owned(), path: path.to_owned() }),
             "s3" => Ok(Self::S3 { bucket: first.to_owned(), key: path.to_owned() }),
             kind @ ("table" | "queue") if !path.trim().is_empty() => {

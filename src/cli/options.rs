@@ -9,14 +9,12 @@ use crate::azure::{AccountOptions, DEFAULT_API_VERSION, metadata};
 use crate::codec::size::{self, GB};
 use crate::codec::{text, time};
 use crate::engine::{EngineOptions, Publishing};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Kind, Result};
 use crate::model::layout::LARGEST_PART;
-use crate::model::{Header, Properties, Shard};
+use crate::model::{Header, Properties, Shard, Variables};
 use crate::net::{NetOptions, Proxies};
 use crate::os;
 use crate::plan::Filter;
-
-pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 const MOST_THREADS: u64 = 4096;
 const LONGEST_HEADER: usize = 8 << 10;
@@ -55,13 +53,12 @@ pub fn net(arguments: &Arguments, variable: Variables) -> Result<NetOptions> {
 
 pub fn account(arguments: &Arguments) -> Result<AccountOptions> {
     let text = |name| arguments.get(name).filter(|value| !value.is_empty()).map(str::to_owned);
-    let api_version =
-        arguments.parsed("api-version", |date| match time::parse_rfc3339(&format!("{date}T00:00:00Z")) {
-            Some(_) => Ok(date.to_owned()),
-            None => Err(Error::usage(format!(
-                "'{date}' is not a version, which is a date like {DEFAULT_API_VERSION}"
-            ))),
-        })?;
+    let api_version = arguments.parsed("api-version", |date| match time::parse_date(date) {
+        Some(_) => Ok(date.to_owned()),
+        None => Err(Error::usage(format!(
+            "'{date}' is not a version, which is a date like {DEFAULT_API_VERSION}"
+        ))),
+    })?;
     Ok(AccountOptions {
         name: text("account_name"),
         key: text("account_key"),
@@ -165,9 +162,7 @@ pub fn properties(arguments: &Arguments) -> Result<Properties> {
         }
         properties.set(key, header_value(text::unpasted(value)).about("--metadata")?);
     }
-    metadata::check_size(&properties)
-        .map_err(|error| error.with_kind(crate::error::Kind::Usage))
-        .about("--metadata")?;
+    metadata::check_size(&properties).map_err(|error| error.with_kind(Kind::Usage)).about("--metadata")?;
     Ok(properties)
 }
 
@@ -175,7 +170,12 @@ pub fn properties(arguments: &Arguments) -> Result<Properties> {
 pub fn grant(arguments: &Arguments) -> Result<Grant> {
     let (policy, now) = (arguments.parsed("policy", header_value)?, SystemTime::now());
     let expiry = arguments.parsed("expires", |text| {
-        let instant = time::parse_rfc3339(text).or_else(|| time::parse_rfc3339(&format!("{text}T00:00:00Z")));
+        if text.parse::<u64>().is_ok() {
+            return Err(Error::usage(format!(
+                "'{text}' has no unit; write it like {text}m, {text}h or {text}d"
+            )));
+        }
+        let instant = time::parse_time_or_date(text);
         let expiry = instant.map_or_else(|| time::parse_duration(text).map(|duration| now + duration), Ok)?;
         if expiry > now { Ok(expiry) } else { Err(Error::usage(format!("'{text}' is not in the future"))) }
     })?;

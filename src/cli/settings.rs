@@ -5,14 +5,14 @@ use std::ffi::OsString;
 use super::arguments::Arguments;
 use super::combinations::check_flags;
 use super::flags::{self, CommandInfo};
-use super::options::{self, Variables};
 use super::transfer::{Route, SourceSpec, TransferSettings, transfer};
-use super::{Location, classic, generate, help};
+use super::{Location, classic, generate, help, options};
 use crate::azure::AccountOptions;
 use crate::azure::sas::Grant;
 use crate::codec::text;
 use crate::engine::EngineOptions;
 use crate::error::{Error, Result};
+use crate::model::Variables;
 use crate::net::NetOptions;
 use crate::plan::{Filter, Matching};
 use crate::report::ReportOptions;
@@ -77,6 +77,8 @@ pub fn parse(arguments: impl IntoIterator<Item = OsString>, variable: Variables)
         lists_files: info.is_none(),
         data_on_stdout: matches!(&command, Command::Transfer(transfer) if transfer.destination == Location::Standard),
         dry_run: arguments.has("dry-run"),
+        verifies: info.is_some_and(|info| info.form == flags::VERIFY),
+        removes_source: arguments.has("remove-source"),
     };
     let (account, net) = (options::account(&arguments)?, options::net(&arguments, variable)?);
     let follow_symlinks = arguments.has("follow-symlinks");
@@ -118,10 +120,15 @@ fn command(
     variable: Variables,
 ) -> Result<Command> {
     let Some(info) = info else {
+        if arguments.flags.is_empty() {
+            return Err(Error::usage(
+                "give a command, as in: blobporter copy photos az://backup/photos; see --help",
+            ));
+        }
         return transfer(arguments, None, classic::route(arguments)?, handles, variable);
     };
     let mut locations =
-        operands.iter().map(|operand| Location::parse(operand)).collect::<Result<Vec<_>>>()?;
+        operands.iter().map(|operand| Location::of_argument(operand)).collect::<Result<Vec<_>>>()?;
     let allowed = match info.name {
         _ if arguments.has("files-from") => 1..=2,
         "copy" => 2..=usize::MAX,
@@ -129,7 +136,7 @@ fn command(
         _ => 1..=1,
     };
     let Some(location) = allowed.contains(&locations.len()).then(|| locations.pop()).flatten() else {
-        return Err(Error::usage(format!("usage: blobporter {} {}; see --help", info.name, info.operands)));
+        return Err(wrong_count(arguments, info, operands.len() > *allowed.end()));
     };
     match info.form {
         flags::LIST => Ok(Command::List { location, filter: options::filter(arguments)? }),
@@ -159,4 +166,16 @@ fn command(
             )
         }
     }
+}
+
+fn wrong_count(arguments: &Arguments, info: &CommandInfo, has_too_many: bool) -> Error {
+    let advice = match (arguments.get("concurrent_readers"), arguments.get("compress")) {
+        _ if has_too_many => "put a glob, or a name with spaces, in quotes",
+        (Some(value), _) if value.parse::<u64>().is_err() => {
+            "-r takes a number, as directories are always copied whole"
+        }
+        (_, Some(value)) if !value.eq_ignore_ascii_case("gzip") => "write --compress gzip",
+        _ => "see --help",
+    };
+    Error::usage(format!("usage: blobporter {} {}; {advice}", info.name, info.operands))
 }

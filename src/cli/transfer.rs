@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use super::arguments::Arguments;
 use super::combinations::{check_route, refuse};
-use super::options::{self, Variables};
-use super::{Command, Location};
+use super::{Command, Location, options};
 use crate::azure::SECTOR;
 use crate::codec::size::MB;
 use crate::engine::EngineOptions;
 use crate::error::{Error, Result};
-use crate::model::BlobType;
+use crate::model::{BlobType, Variables};
 use crate::plan::{Matching, Mode, Naming, PlanOptions, Suffix};
 use crate::target::{BlobOptions, FileOptions, Sharing};
 
@@ -147,7 +146,7 @@ pub(super) fn transfer(
     if !arguments.has("memory") && !sources.is_empty() && sources.iter().all(is_export) {
         engine.memory = engine.memory.min(EXPORT_MEMORY);
     }
-    let failed_to = arguments.get("failed-to").map(PathBuf::from);
+    let failed_to = arguments.get("failed-to").filter(|_| !plan.dry_run).map(PathBuf::from);
     Ok(Command::Transfer(Box::new(TransferSettings {
         sources,
         destination,

@@ -2,9 +2,23 @@
 
 use std::borrow::Cow;
 
+use crate::error::{Error, Result};
+
 /// A value without the byte-order mark, spaces and line ends that pasting and editors add.
 pub fn unpasted(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+}
+
+/// A line of a text file without its byte-order mark and line end; `None` if it is blank.
+pub fn line(bytes: &[u8]) -> Result<Option<&str>> {
+    let line = str::from_utf8(bytes).map_err(|_| Error::failed("it is not UTF-8; save the file as UTF-8"))?;
+    match line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']) {
+        line if unpasted(line).is_empty() => Ok(None),
+        line if line.contains('\r') => {
+            Err(Error::failed("it holds a carriage return; save the file with LF or CRLF line ends"))
+        }
+        line => Ok(Some(line)),
+    }
 }
 
 /// Escapes what would move the cursor, break the line or reverse the text.
@@ -56,6 +70,16 @@ fn edit_distance(a: &str, b: &str) -> usize {
 pub fn base_name(path: &str) -> &str {
     let path = path.trim_end_matches('/');
     path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Up to and including the last slash.
+pub fn folder_part(path: &str) -> &str {
+    &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
+}
+
+/// What the names in a folder start with: nothing, or its path and a slash.
+pub fn as_folder(path: &str) -> String {
+    if path.is_empty() || path.ends_with('/') { path.to_owned() } else { format!("{path}/") }
 }
 
 /// The folders that hold a name, outermost first: `a`, `a/b` for `a/b/c`.

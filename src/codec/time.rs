@@ -43,6 +43,15 @@ pub fn parse_rfc3339(text: &str) -> Option<SystemTime> {
     }
 }
 
+/// Reads RFC 3339, or a date, which stands for its start in UTC.
+pub fn parse_time_or_date(text: &str) -> Option<SystemTime> {
+    parse_rfc3339(text).or_else(|| parse_date(text))
+}
+
+pub fn parse_date(text: &str) -> Option<SystemTime> {
+    parse_rfc3339(&format!("{text}T00:00:00Z"))
+}
+
 pub fn parse_http_date(text: &str) -> Option<SystemTime> {
     httpdate::parse_http_date(text).ok()
 }
@@ -53,6 +62,13 @@ pub fn unix_nanos(time: SystemTime) -> i64 {
         Ok(after) => after.as_nanos() as i64,
         Err(before) => (before.duration().as_nanos() as i64).wrapping_neg(),
     }
+}
+
+/// Whether `stored` may be what a volume with a coarse clock made of `exact`. Both are in nanoseconds.
+pub fn may_be_rounded(stored: i64, exact: i64) -> bool {
+    // exFAT, whole seconds, FAT.
+    let steps = [10_000_000, 1_000_000_000, 2_000_000_000];
+    stored == exact || steps.iter().any(|&step| stored % step == 0 && stored.abs_diff(exact) < step as u64)
 }
 
 /// Reads `90s`, `10m`, `1h 30m`, `7d`; a bare number is seconds.

@@ -39,11 +39,8 @@ impl Limits {
 
     /// The level is the number of workers. Readers start fewer, and follow it once it grows.
     fn at(level: usize, options: &EngineOptions) -> Self {
-        let readers = if level > usual_level() {
-            level
-        } else {
-            (level * READERS_PER_CORE).div_ceil(WORKERS_PER_CORE)
-        };
+        let readers =
+            if level > usual_level() { level } else { (level * READERS_PER_CORE).div_ceil(WORKERS_PER_CORE) };
         Self { readers: options.readers.unwrap_or(readers), workers: options.workers.unwrap_or(level) }
     }
 

@@ -69,6 +69,8 @@ pub enum Skip {
 /// Takes the events of a job, from any thread.
 pub trait Report: Send + Sync {
     fn event(&self, event: Event);
+    /// A remark that the user should see, such as why nothing moves.
+    fn note(&self, line: &str);
     /// A detail for `--verbose`, such as a retry.
     fn detail(&self, text: &dyn std::fmt::Display);
 }
@@ -87,6 +89,10 @@ impl Subject {
 
     pub fn named(name: impl Into<String>) -> Self {
         Self::new(name.into(), None)
+    }
+
+    pub fn is_whole_job(&self) -> bool {
+        self.name.is_empty() && self.line.is_none()
     }
 
     pub fn ends(self, outcome: Outcome) -> Event {

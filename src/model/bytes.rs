@@ -5,14 +5,13 @@ use std::io::{self, Read};
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use memmap2::MmapMut;
-
 use super::Lock;
-use super::extents::Extent;
-use crate::codec::checksum;
+use super::extents::{self, Extent};
+use super::layout::DEFAULT_PART;
+use crate::codec::checksum::{self, Md5, RunningMd5};
 use crate::error::{Context, Error, Kind, Result};
 use crate::os;
-use crate::os::memory::{self, Mapping};
+use crate::os::memory::{self, Mapping, Pages};
 
 /// Below this the allocator is as good as the pool.
 const SMALLEST_POOLED: usize = 128 << 10;
@@ -116,6 +115,15 @@ impl Bytes {
     }
 }
 
+/// The MD5 of a whole object, whose ranges `read` gives.
+pub fn md5_of(size: u64, read: impl Fn(Extent) -> Result<Bytes>) -> Result<Md5> {
+    let mut md5 = RunningMd5::default();
+    for range in extents::steps(0..size, DEFAULT_PART) {
+        md5.update(&read(range)?);
+    }
+    Ok(md5.finish())
+}
+
 fn fingerprint_of(bytes: &[u8], hashing: Hashing) -> (u64, Fingerprint) {
     if hashing == Hashing::Sha256 {
         let (crc64, sha256) = checksum::crc64_and_sha256(bytes);
@@ -147,11 +155,11 @@ impl Deref for Bytes {
 /// Recycles large buffers: fresh memory costs a page fault and a clearing for every page.
 #[derive(Clone, Default)]
 pub struct Buffers {
-    idle: Arc<Lock<Vec<MmapMut>>>,
+    idle: Arc<Lock<Vec<Pages>>>,
 }
 
 struct Pooled {
-    pages: Option<MmapMut>,
+    pages: Option<Pages>,
     len: usize,
     home: Option<Buffers>,
 }

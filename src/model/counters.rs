@@ -37,6 +37,8 @@ pub struct Counters {
     pub bytes_held: Counter,
     pub bytes_zero: Counter,
     pub bytes_by_service: Counter,
+    /// Entities and messages that were exported or written.
+    pub records: Counter,
     /// How full the queue between readers and workers is, in percent.
     pub buffer_level: Counter,
     /// Bytes through sockets, headers and listings included.

@@ -36,6 +36,11 @@ pub fn within(extents: &[Extent], range: Extent) -> impl Iterator<Item = Extent>
         .map(move |extent| extent.start.max(range.start)..extent.end.min(range.end))
 }
 
+/// Whether none of `range` holds data. Without extents, all of it may.
+pub fn is_hole(data: Option<&[Extent]>, range: Extent) -> bool {
+    data.is_some_and(|data| within(data, range).next().is_none())
+}
+
 /// Whether merged extents hold all of `range`.
 pub fn cover(extents: &[Extent], range: Extent) -> bool {
     within(extents, range.clone()).next() == Some(range)

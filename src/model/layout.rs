@@ -65,8 +65,7 @@ impl Layout {
     pub fn uniform(size: u64, step: u64, data: Option<&[Extent]>) -> Self {
         let data = data.map(<[Extent]>::to_vec);
         Self::of(extents::steps(0..size, step).map(move |range| {
-            let hole =
-                data.as_ref().is_some_and(|data| extents::within(data, range.clone()).next().is_none());
+            let hole = extents::is_hole(data.as_deref(), range.clone());
             (range, hole)
         }))
     }

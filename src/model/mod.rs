@@ -18,7 +18,7 @@ mod throttle;
 
 pub use action::{Action, Event, Outcome, Precheck, Report, Shard, Skip, Subject, Transfer};
 pub use budget::{Budget, Permit};
-pub use bytes::{Buffers, Bytes, Fingerprint, Hashing};
+pub use bytes::{Buffers, Bytes, Fingerprint, Hashing, md5_of};
 pub use cancel::Cancel;
 pub use counters::{Bottleneck, Counter, Counters};
 pub use entry::{BlobType, Entry, EntryKind, Header, Properties};
@@ -29,3 +29,6 @@ pub use receipt::Receipt;
 pub use source::{Address, Block, Flow, Listed, Object, Piece, Source, Visit};
 pub use target::{Data, Flush, Part, Placed, Target, Upload};
 pub use throttle::Throttle;
+
+/// Looks up an environment variable.
+pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;

@@ -204,4 +204,8 @@ impl Endpoint {
     pub fn cancel(&self) -> &Cancel {
         &self.wire.cancel
     }
+
+    pub fn report(&self) -> &dyn Report {
+        &*self.report
+    }
 }

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use crate::codec::url::Url;
 use crate::error::{Context, Error, Result};
+use crate::model::Variables;
 
 #[derive(Clone, Debug, Default)]
 pub struct Proxies {
@@ -14,7 +15,7 @@ pub struct Proxies {
 }
 
 impl Proxies {
-    pub fn from_environment(variable: &dyn Fn(&str) -> Option<String>) -> Self {
+    pub fn from_environment(variable: Variables) -> Self {
         let either_case = |name: &str| variable(name).or_else(|| variable(&name.to_ascii_lowercase()));
         let proxy = |name: &str| either_case(name).map(|value| parse(&value).about(name));
         let exempt = either_case("NO_PROXY").unwrap_or_default().to_ascii_lowercase();

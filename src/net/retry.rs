@@ -38,6 +38,11 @@ impl Endpoint {
             attempt.patience = self.patience(silences);
             let error = match exchange(&attempt) {
                 Err(error) if matches!(error.kind, Kind::Transient | Kind::Corrupt) => error,
+                Err(error) if error.kind == Kind::Renegotiated => {
+                    self.report.detail(&error);
+                    attempt.uncertain = true;
+                    continue;
+                }
                 settled => {
                     *self.last_served.lock() = Instant::now();
                     return settled;

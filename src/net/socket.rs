@@ -4,9 +4,8 @@ use std::io::{self, IoSlice, Read, Write};
 use std::net::TcpStream;
 use std::ops::Range;
 
-use memmap2::MmapMut;
-
 use crate::os;
+use crate::os::memory::Pages;
 
 const READ_AHEAD: usize = 128 << 10;
 
@@ -16,7 +15,7 @@ pub struct PatientSocket {
     pub stream: TcpStream,
     /// For rustls, which would make a system call for each record or less. Unlike a `BufReader`'s, it is
     /// page-aligned: 16 bytes into a page, where malloc puts it, AMD's CPUs copy into it five times slower.
-    ahead: MmapMut,
+    ahead: Pages,
     unread: Range<usize>,
 }
 

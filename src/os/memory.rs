@@ -8,8 +8,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use memmap2::{Advice, Mmap, MmapMut, MmapOptions};
 
+pub type Pages = MmapMut;
+
 /// Zeroed, page-aligned memory that costs nothing until it is written.
-pub fn allocate(len: usize) -> io::Result<MmapMut> {
+pub fn allocate(len: usize) -> io::Result<Pages> {
     let pages = MmapMut::map_anon(len)?;
     // Huge pages save a fault per 4 KiB; the kernel may not have them.
     let _ = pages.advise(Advice::HugePage);

@@ -6,13 +6,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::unchanged::{self, Record};
-use crate::codec::checksum::{self, Md5, RunningMd5};
+use crate::codec::checksum::{self, Md5};
 use crate::error::{Context, Error, Kind, Result};
-use crate::model::extents::{self, Extent};
+use crate::model::extents::{self, Extent, is_hole};
 use crate::model::layout::DEFAULT_PART;
 use crate::model::{
     Block, Buffers, Data, Entry, EntryKind, Fingerprint, Layout, Object, Part, Placed, Source, Span, Target,
-    Upload,
+    Upload, md5_of,
 };
 
 pub struct Compare {
@@ -103,7 +103,8 @@ impl Target for Compare {
             (None, None, Some(_), Some(_)) => return Err(differs("the content differs")),
             (None, None, Some(md5), None) => (Method::CopyMd5(md5), Layout { md5: true, ..plain() }),
             (None, None, None, Some(md5)) if copy.is_some_and(Object::is_local) => {
-                require(unchanged::md5_start(comparison.md5_of_copy()?) == md5)?;
+                let of_copy = md5_of(size, |range| comparison.copy()?.read(range, &self.buffers))?;
+                require(unchanged::md5_start(of_copy) == md5)?;
                 (Method::Settled, plain())
             }
             _ => match (source.extents()?, copy.map(Object::extents).transpose()?.flatten()) {
@@ -156,18 +157,6 @@ impl Comparison {
     fn copy(&self) -> Result<&dyn Object> {
         self.copy.as_deref().ok_or_else(|| Error::failed("the copy is not open"))
     }
-
-    fn md5_of_copy(&self) -> Result<Md5> {
-        let mut md5 = RunningMd5::default();
-        for range in extents::steps(0..self.size, DEFAULT_PART) {
-            md5.update(&self.copy()?.read(range, &self.buffers)?);
-        }
-        Ok(md5.finish())
-    }
-}
-
-fn is_hole(data: Option<&[Extent]>, span: &Span) -> bool {
-    data.is_some_and(|data| extents::within(data, span.range()).next().is_none())
 }
 
 impl Upload for Comparison {
@@ -175,7 +164,7 @@ impl Upload for Comparison {
         match &self.method {
             Method::Settled => Ok(true),
             Method::CopyBlocks { copy, source, source_data } => {
-                let known = if is_hole(source_data.as_deref(), span) {
+                let known = if is_hole(source_data.as_deref(), span.range()) {
                     Some(&Fingerprint::Zeros)
                 } else {
                     source.get(&span.range())
@@ -193,7 +182,7 @@ impl Upload for Comparison {
                 let (copy, Some(&expected)) = (self.copy()?, source.get(&span.range())) else {
                     return Ok(false);
                 };
-                let is_same = match is_hole(copy.extents()?, span) {
+                let is_same = match is_hole(copy.extents()?, span.range()) {
                     true => expected == Fingerprint::Zeros,
                     false => copy.read(span.range(), &self.buffers)?.matches(expected),
                 };

@@ -8,6 +8,7 @@ use super::{Destination, Mode, PlanOptions};
 use crate::error::{Error, Kind, Result};
 use crate::model::layout::DEFAULT_PART;
 use crate::model::{Action, Buffers, Entry, EntryKind, Outcome, Precheck, Skip, Transfer};
+use crate::os;
 
 /// What deciding needs, shared with the engine's threads for decisions that take a request.
 pub struct Decider {
@@ -98,6 +99,9 @@ impl Decider {
             }
             (Mode::Copy, ..) => Verdict::Copy("selected"),
             (_, _, Some(reason)) => Verdict::Copy(reason),
+            (_, Some(existing), None) if self.lacks_access(&existing, entry) => {
+                Verdict::Copy("mode or owner differs")
+            }
             (Mode::Update, Some(existing), None) => existing.judge(entry),
             _ => Verdict::Compare,
         };
@@ -125,7 +129,8 @@ impl Decider {
         let is_restamped =
             options.preserve && self.destination.has_directories && options.mode != Mode::NoClobber;
         let is_current = existing.is_some_and(|it| {
-            !options.preserve || options.mode == Mode::NoClobber || it.judge(entry) == Verdict::Unchanged
+            let is_same = || it.judge(entry) == Verdict::Unchanged && !self.lacks_access(&it, entry);
+            !options.preserve || options.mode == Mode::NoClobber || is_same()
         });
         match options.mode {
             Mode::Verify => None,
@@ -138,6 +143,13 @@ impl Decider {
             }
             _ => Some(self.copy(transfer, "new")),
         }
+    }
+
+    /// chmod and chown leave the time alone.
+    fn lacks_access(&self, existing: &Record, entry: &Entry) -> bool {
+        let keeps_owner = || self.destination.target.is_remote() || os::process::can_set_owners();
+        self.options.preserve
+            && entry.access.is_some_and(|access| !existing.has_access(access, keeps_owner()))
     }
 
     /// Whether a blob looks like the very result of this copy, as after an interrupted run.

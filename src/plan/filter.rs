@@ -86,6 +86,10 @@ impl Filter {
         Rule::new(glob, false).map(|rule| self.exclude.push(rule))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.include.is_empty() && self.exclude.is_empty()
+    }
+
     pub fn selects(&self, name: &str, is_folder: bool) -> bool {
         let matches = |rule: &Rule| rule.matches(name, is_folder);
         !self.exclude.iter().any(matches) && (self.include.is_empty() || self.include.iter().any(matches))

@@ -18,16 +18,17 @@ pub type Resolve<'a> = dyn Fn(&str) -> Option<Result<Selection>> + Sync + 'a;
 pub struct NameList {
     label: String,
     reader: Option<BufReader<Box<dyn Read + Send>>>,
-    line_number: u64,
+    /// `None` for a text that is one message.
+    line_number: Option<u64>,
 }
 
 impl NameList {
     pub fn new(label: String, reader: Box<dyn Read + Send>) -> Self {
-        Self { label, reader: Some(BufReader::new(reader)), line_number: 0 }
+        Self { label, reader: Some(BufReader::new(reader)), line_number: Some(0) }
     }
 
     pub fn of_text(label: String, text: String) -> Self {
-        Self::new(label, Box::new(Cursor::new(text)))
+        Self { line_number: None, ..Self::new(label, Box::new(Cursor::new(text))) }
     }
 
     /// The next line that is not blank, and where it stands.
@@ -35,8 +36,8 @@ impl NameList {
         loop {
             let mut line = Vec::new();
             let result = self.reader.as_mut()?.take(LONGEST_LINE + 1).read_until(b'\n', &mut line);
-            self.line_number += 1;
-            let place = format!("{} line {}", self.label, self.line_number);
+            self.line_number = self.line_number.map(|number| number + 1);
+            let place = self.line_number.map_or(self.label.clone(), |it| format!("{} line {it}", self.label));
             // Past any of these, nothing in the file can be relied on.
             let unreadable = match result {
                 Ok(0) => return None,
@@ -53,20 +54,8 @@ impl NameList {
                 self.reader = None;
                 return Some((place, Err(error)));
             }
-            match String::from_utf8(line) {
-                Ok(line) if text::unpasted(&line).is_empty() => {}
-                Ok(line) => {
-                    return Some((
-                        place,
-                        Ok(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()),
-                    ));
-                }
-                Err(_) => {
-                    return Some((
-                        place,
-                        Err(Error::failed("the line is not UTF-8; save the file as UTF-8")),
-                    ));
-                }
+            if let Some(line) = text::line(&line).transpose() {
+                return Some((place, line.map(str::to_owned)));
             }
         }
     }
@@ -118,7 +107,9 @@ impl Planner<'_> {
             }
             (None, Some((base, folder))) => {
                 let select = |name: &str| {
-                    let name = name.trim_start_matches("./");
+                    // `find .` starts with the directory itself.
+                    let name =
+                        Some(name.trim_start_matches("./")).filter(|name| *name != ".").unwrap_or_default();
                     if name.starts_with('/') || name.split('/').any(|segment| segment == "..") {
                         return Err(Error::failed(format!(
                             "'{name}' leaves SOURCE; names must be relative to it"

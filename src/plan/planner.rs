@@ -122,10 +122,9 @@ impl<'a> Planner<'a> {
         // An empty source may be meant only where deleting has been allowed for it.
         if is_listed && self.matched.get() == 0 && !self.options().delete {
             let labels: Vec<String> = self.selections.iter().map(Selection::label).collect();
-            self.fail(
-                Subject::default(),
-                Error::new(Kind::NotFound, "nothing matches").about(labels.join(", ")),
-            );
+            let cause =
+                if self.options().filter.is_empty() { "it holds no files" } else { "nothing matches" };
+            self.fail(Subject::default(), Error::new(Kind::NotFound, cause).about(labels.join(", ")));
         }
         Ok(())
     }

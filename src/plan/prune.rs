@@ -105,7 +105,13 @@ impl Planner<'_> {
             }
             _ => return Ok(doomed),
         };
-        Err(Error::failed(format!("nothing was deleted: {refusal}")))
+        let refusal = Error::failed(format!("nothing was deleted: {refusal}"));
+        if !options.dry_run {
+            return Err(refusal);
+        }
+        // The names are what tells whether to raise the limit.
+        self.fail(Subject::default(), refusal);
+        Ok(doomed)
     }
 
     /// Objects go in parallel, then folders level by level from the deepest.
@@ -117,7 +123,8 @@ impl Planner<'_> {
         doomed.sort_by_key(|it| std::cmp::Reverse(round(it)));
         let mut current = usize::MAX;
         for it in doomed {
-            if std::mem::replace(&mut current, round(&it)) != current && !settle() {
+            let is_next_round = std::mem::replace(&mut current, round(&it)) != current;
+            if is_next_round && !self.options().dry_run && !settle() {
                 return false;
             }
             let subject = Subject::named(&it.path[self.destination().folder.len()..]);

@@ -53,7 +53,7 @@ impl Selection {
     pub fn resolve(source: Arc<dyn Source>, path: &str, matching: Matching) -> Self {
         let shape = match matching {
             Matching::Exact => Ok(Shape::Object(Box::new(Entry::at(path)))),
-            Matching::Prefix => Ok(many(path, folder_part(path))),
+            Matching::Prefix => Ok(many(path, text::folder_part(path))),
             Matching::Usual | Matching::Literal => usual_shape(&*source, path, matching == Matching::Usual),
         };
         let shape = shape.unwrap_or_else(|error| Shape::Unavailable { path: path.to_owned(), error });
@@ -136,11 +136,8 @@ impl Selection {
         let result = match listing {
             Ok(()) if found.load(Relaxed) => Ok(()),
             Ok(()) => Err(nothing()),
-            Err(error)
-                if error.kind == Kind::NotFound
-                    && error.code() != "ContainerNotFound"
-                    && absence.is_some() =>
-            {
+            // A service's own refusal says better what is missing, such as the container.
+            Err(error) if error.kind == Kind::NotFound && error.refusal().is_none() && absence.is_some() => {
                 Err(nothing())
             }
             Err(error) => Err(error),
@@ -189,13 +186,8 @@ fn many(prefix: &str, base: &str) -> Shape {
     Shape::Many { prefix: prefix.to_owned(), base: base.to_owned(), glob: None, absence: None, exists: false }
 }
 
-/// Up to and including the last slash.
-fn folder_part(path: &str) -> &str {
-    &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
-}
-
 fn usual_shape(source: &dyn Source, path: &str, may_be_glob: bool) -> Result<Shape> {
-    let prefix = if path.is_empty() || path.ends_with('/') { path.to_owned() } else { format!("{path}/") };
+    let prefix = text::as_folder(path);
     let folder = |absence, exists| Shape::Many {
         base: prefix.clone(),
         prefix: prefix.clone(),
@@ -211,6 +203,10 @@ fn usual_shape(source: &dyn Source, path: &str, may_be_glob: bool) -> Result<Sha
     match source.find(path) {
         Ok(Some(entry)) if entry.is_folder() => Ok(folder(None, true)),
         Ok(Some(entry)) => Ok(Shape::Object(Box::new(entry))),
+        Ok(None) if source.is_remote() && path.contains('*') => Ok(folder(
+            Some(missing("no such object or folder; to select by a pattern, use --include")),
+            false,
+        )),
         Ok(None) if source.is_remote() => Ok(folder(Some(missing("no such object or folder")), false)),
         // A credential may allow listing but not this look, and S3 hides what is missing behind a refusal.
         Err(error) if error.kind == Kind::Denied => Ok(folder(Some(error), false)),
@@ -222,7 +218,8 @@ fn usual_shape(source: &dyn Source, path: &str, may_be_glob: bool) -> Result<Sha
                 let literal = text::ancestors(path)
                     .rev()
                     .find(|it| it.len() > first && source.find(it).is_ok_and(|it| it.is_some()));
-                let base = literal.map_or(folder_part(&path[..first]), |literal| &path[..=literal.len()]);
+                let base =
+                    literal.map_or(text::folder_part(&path[..first]), |literal| &path[..=literal.len()]);
                 let glob = Rule::new(&path[base.len()..], true)
                     .map_err(|error| error.with_kind(Kind::NotFound).about("no such file"))?;
                 let absence = Some(missing("nothing matches"));

@@ -1,7 +1,9 @@
 //! The rule that decides, from listings alone, whether a copy is up to date.
 
-use crate::codec::time::unix_nanos;
+use crate::codec::checksum;
+use crate::codec::time::{may_be_rounded, unix_nanos};
 use crate::model::{Entry, EntryKind};
+use crate::os::file::Access;
 
 /// Last-Modified counts whole seconds, so a copy made this soon after it may have missed a second change.
 const CLOCK_GRAIN_NANOS: i64 = 2_000_000_000;
@@ -15,6 +17,8 @@ pub struct Record {
     time: i64,
     /// The start of its stored MD5, or 0.
     md5: u64,
+    /// Its permission bits and a digest of its owner and group, if it has them.
+    access: [u16; 2],
     /// Three bytes of the digest of its headers and metadata.
     properties: [u8; 3],
     flags: u8,
@@ -43,6 +47,10 @@ fn short_digest(digest: u32) -> [u8; 3] {
     [a, b, c]
 }
 
+fn short_access(Access { mode, owner, group }: Access) -> [u16; 2] {
+    [(mode & 0o7777) as u16, checksum::stable_hash(owner.into(), &group.to_le_bytes()) as u16]
+}
+
 impl Record {
     pub fn of(entry: &Entry) -> Self {
         let (time, written) = (entry.time().map_or(0, unix_nanos), entry.written.map_or(0, unix_nanos));
@@ -57,6 +65,7 @@ impl Record {
             size: entry.size.unwrap_or(u64::MAX),
             time,
             md5: entry.trusted_md5().map_or(0, md5_start),
+            access: entry.access.map_or([u16::MAX; 2], short_access),
             properties: short_digest(entry.properties.digest()),
             flags: flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).sum(),
         }
@@ -80,6 +89,12 @@ impl Record {
 
     pub fn has_properties(&self, digest: u32) -> bool {
         self.properties == short_digest(digest)
+    }
+
+    /// Without `keeps_owner`, neither the owner nor the set-ID bits that go with it can be had.
+    pub fn has_access(&self, access: Access, keeps_owner: bool) -> bool {
+        let (ours, theirs) = (self.access, short_access(access));
+        if keeps_owner { ours == theirs } else { ours[0] & 0o1777 == theirs[0] & 0o1777 }
     }
 
     /// What rules out equal content, whatever the times say.
@@ -107,6 +122,7 @@ impl Record {
             let may_hide_change =
                 source.mtime.is_none() && self.is(WRITTEN_SOON_AFTER) && source.trusted_md5().is_some();
             return match () {
+                () if !is_equal && may_be_rounded(own_time, time) => Verdict::Compare,
                 () if !is_equal => Verdict::Copy("time differs"),
                 () if may_hide_change && self.md5().is_none() => Verdict::Compare,
                 () => Verdict::Unchanged,
@@ -145,6 +161,7 @@ mod tests {
             (&file, entry(Some(100), 50, None), Verdict::Unchanged),
             (&file, entry(Some(900), 900, None), Verdict::Copy("time differs")),
             (&file, entry(Some(99), 900, None), Verdict::Copy("time differs")),
+            (&entry(Some(101), 200, None), entry(Some(100), 900, None), Verdict::Compare),
             (&file, entry(None, 900, Some(1)), Verdict::Compare),
             (&file, entry(None, 201, None), Verdict::Unchanged),
             (&file, entry(None, 150, None), Verdict::Copy("source is newer")),

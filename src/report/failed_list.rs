@@ -14,6 +14,8 @@ pub struct FailedList {
     /// It is also the `--files-from` file, so it holds the only record of what is still to do.
     is_the_input: bool,
     lines: String,
+    /// Something failed that no line stands for, such as SOURCE itself.
+    is_incomplete: bool,
 }
 
 impl FailedList {
@@ -25,11 +27,12 @@ impl FailedList {
         let file = os::file::open_private(path)
             .about(format_args!("--failed-to {}", path.display()))
             .map_err(|error| error.with_kind(Kind::Usage))?;
-        Ok(Self { path: path.to_owned(), file, is_the_input, lines: String::new() })
+        Ok(Self { path: path.to_owned(), file, is_the_input, lines: String::new(), is_incomplete: false })
     }
 
     /// A name with a line break cannot be written as a line; its error has named it.
     pub fn add(&mut self, subject: Subject) {
+        self.is_incomplete |= subject.is_whole_job();
         let line = subject.line.unwrap_or(subject.name);
         if !line.is_empty() && !line.contains(['\n', '\r']) {
             self.lines.extend([&line, "\n"]);
@@ -37,7 +40,7 @@ impl FailedList {
     }
 
     pub fn save(mut self, is_cut_short: bool) -> Result<()> {
-        if self.is_the_input && is_cut_short {
+        if self.is_the_input && (is_cut_short || self.is_incomplete) {
             return Ok(());
         }
         let mut write = || {

@@ -4,10 +4,10 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-use super::summary::{self, Tally};
+use super::summary::{self, Summary};
 use crate::codec::url::Url;
 use crate::codec::{text, time};
-use crate::model::{Bottleneck, Counters, Event, Outcome, Subject};
+use crate::model::{Event, Outcome, Subject};
 
 pub fn event(Event { subject, outcome }: &Event) -> String {
     let (event, mut object) = match outcome {
@@ -38,18 +38,14 @@ fn name_of(subject: &Subject) -> String {
     }
 }
 
-pub fn summary(
-    tally: &Tally,
-    counters: &Counters,
-    seconds: f64,
-    bottleneck: Option<Bottleneck>,
-    dry_run: bool,
-) -> String {
+pub fn summary(&Summary { options, tally, counters, seconds, bottleneck }: &Summary) -> String {
     let mut object = json!({
         "copied": tally.copied,
         "skipped": tally.skipped_count() + tally.staged + tally.verified,
         "failed": tally.failed,
         "deleted": tally.deleted,
+        "sources_removed": tally.sources_removed,
+        "records": counters.records.get(),
         "bytes": tally.bytes,
         "bytes_moved": counters.bytes_moved.get(),
         "bytes_already_there": counters.bytes_held.get(),
@@ -59,7 +55,7 @@ pub fn summary(
         "limited_by": bottleneck.map(summary::limit),
         "seconds": (seconds * 1000.0).round() / 1000.0,
     });
-    if dry_run {
+    if options.dry_run {
         object["dry_run"] = true.into();
     }
     with_event("summary", &object)

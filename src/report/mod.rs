@@ -15,11 +15,11 @@ use console::{Console, Stream};
 pub use failed_list::FailedList;
 pub use measurement::Measurement;
 use progress::Progress;
-use summary::Tally;
+use summary::{Summary, Tally};
 
 use crate::codec::{size, text, time};
 use crate::error::{Error, Kind, Result};
-use crate::model::{Bottleneck, Counters, Event, Lock, Outcome, Report, Skip};
+use crate::model::{Bottleneck, Counters, Event, Lock, Outcome, Report, Skip, Subject};
 
 #[derive(Clone, Debug, Default)]
 pub struct ReportOptions {
@@ -30,6 +30,19 @@ pub struct ReportOptions {
     pub lists_files: bool,
     pub data_on_stdout: bool,
     pub dry_run: bool,
+    pub verifies: bool,
+    pub removes_source: bool,
+}
+
+impl ReportOptions {
+    /// A source that could not be removed has another outcome.
+    fn is_removal(&self, outcome: &Outcome) -> bool {
+        let has_arrived = matches!(
+            outcome,
+            Outcome::Copied { .. } | Outcome::WouldCopy { .. } | Outcome::Skipped(Skip::Unchanged)
+        );
+        self.removes_source && has_arrived
+    }
 }
 
 pub struct Reporter {
@@ -95,25 +108,22 @@ impl Reporter {
     pub fn summarize(&self, bottleneck: Option<Bottleneck>, is_cut_short: bool) {
         let list = self.state.lock().failed_list.take();
         if let Some(Err(error)) = list.map(|list| list.save(is_cut_short)) {
-            self.event(crate::model::Subject::default().ends(Outcome::Failed(error)));
+            self.event(Subject::default().ends(Outcome::Failed(error)));
         }
         let State { console, tally, .. } = &mut *self.state.lock();
-        let seconds = self.began.elapsed().as_secs_f64();
-        let lines = match self.options.json {
-            true => vec![json::summary(tally, &self.counters, seconds, bottleneck, self.options.dry_run)],
-            false => summary::lines(tally, &self.counters, seconds, bottleneck, self.options.dry_run),
-        };
+        let (options, counters, seconds) =
+            (&self.options, &*self.counters, self.began.elapsed().as_secs_f64());
+        // Nothing limited a run that had nothing to do.
+        let bottleneck =
+            bottleneck.filter(|_| tally.bytes + counters.bytes_moved.get() > 0 && !options.dry_run);
+        let summary = Summary { options, tally, counters, seconds, bottleneck };
+        let lines = if options.json { vec![json::summary(&summary)] } else { summary.lines() };
         lines.iter().for_each(|line| _ = console.line(Stream::Results, line));
     }
 
     /// Writes out what is left. Nothing is printed after this.
     pub fn close(&self) -> Result<()> {
         self.state.lock().console.close()
-    }
-
-    /// A remark on standard error.
-    pub fn note(&self, line: &str) {
-        let _ = self.state.lock().console.line(Stream::Messages, line);
     }
 
     /// The event as a line of text, where it gets one.
@@ -143,7 +153,12 @@ impl Reporter {
             }
             Outcome::WouldDelete => Some(format!("would delete {name}: not in the source")),
         };
-        line.map(|line| (Stream::Results, line))
+        let removal = match (options.is_removal(outcome), options.dry_run) {
+            (false, _) => "",
+            (true, false) => "; removed its source",
+            (true, true) => "; would remove its source",
+        };
+        line.map(|line| (Stream::Results, line + removal))
     }
 }
 
@@ -151,7 +166,8 @@ impl Report for Reporter {
     fn event(&self, event: Event) {
         let (text, json) = (self.describe(&event), self.options.json.then(|| json::event(&event)));
         let State { console, tally, failed_list, .. } = &mut *self.state.lock();
-        tally.add(&event.outcome);
+        tally.add(&event);
+        tally.sources_removed += u64::from(self.options.is_removal(&event.outcome));
         // A reader of the log that has gone is no reason to stop moving data.
         for (stream, line) in text.into_iter().chain(json.map(|line| (Stream::Results, line))) {
             let _ = console.line(stream, &line);
@@ -161,9 +177,13 @@ impl Report for Reporter {
         }
     }
 
+    fn note(&self, line: &str) {
+        let _ = self.state.lock().console.line(Stream::Messages, &text::printable(line));
+    }
+
     fn detail(&self, detail: &dyn Display) {
         if self.options.verbose {
-            self.note(&text::printable(&text::redacted(&detail.to_string())));
+            self.note(&text::redacted(&detail.to_string()));
         }
     }
 }

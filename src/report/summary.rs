@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::ReportOptions;
 use crate::codec::{size, text};
-use crate::model::{Bottleneck, Counters, Outcome, Skip};
+use crate::model::{Bottleneck, Counters, Event, Outcome, Skip};
 
 #[derive(Default)]
 pub struct Tally {
@@ -11,6 +12,9 @@ pub struct Tally {
     pub staged: u64,
     pub verified: u64,
     pub failed: u64,
+    /// Those of the failures that are about no one object.
+    failed_as_job: u64,
+    pub sources_removed: u64,
     pub deleted: u64,
     pub skipped: BTreeMap<Skip, u64>,
     /// The size of what was copied, staged or verified.
@@ -18,7 +22,8 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, outcome: &Outcome) {
+    pub fn add(&mut self, Event { subject, outcome }: &Event) {
+        self.failed_as_job += u64::from(matches!(outcome, Outcome::Failed(_)) && subject.is_whole_job());
         let (count, bytes) = match outcome {
             Outcome::Copied { bytes } | Outcome::WouldCopy { bytes, .. } => (&mut self.copied, *bytes),
             Outcome::Staged { bytes } => (&mut self.staged, *bytes),
@@ -68,67 +73,86 @@ pub fn limit(bottleneck: Bottleneck) -> &'static str {
     }
 }
 
-pub fn lines(
-    tally: &Tally,
-    counters: &Counters,
-    seconds: f64,
-    bottleneck: Option<Bottleneck>,
-    dry_run: bool,
-) -> Vec<String> {
-    let (count, verb) = match tally {
-        _ if dry_run => (tally.copied, "would be copied"),
-        Tally { verified: 1.., .. } => (tally.verified, "verified"),
-        Tally { staged: 1.., .. } => (tally.staged, "staged"),
-        _ => (tally.copied, "copied"),
-    };
-    let mut counts = vec![format!("{} {verb} ({})", text::counted(count, "file"), size::format(tally.bytes))];
-    let others = [
-        (tally.skipped_count(), "skipped"),
-        (tally.deleted, if dry_run { "would be deleted" } else { "deleted" }),
-        (tally.failed, "failed"),
-    ];
-    counts
-        .extend(others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
-    if dry_run {
-        return vec![format!("Dry run, nothing changed: {}", counts.join(", "))];
-    }
-    let moved = counters.bytes_moved.get();
-    let rate = |bytes: u64| format!("{}/s", size::format((bytes as f64 / seconds) as u64));
-    let mut throughput = format!("Throughput: {}", rate(tally.bytes.max(moved)));
-    if moved < tally.bytes {
-        throughput += &format!(" ({} moved, at {})", size::format(moved), rate(moved));
-    }
-    if let Some(bottleneck) = bottleneck.filter(|_| tally.bytes.max(moved) > 0) {
-        throughput += &format!("; limited by: {}", limit(bottleneck));
-    }
-    let mut lines = vec![format!("The data transfer took {seconds:.2}s: {}", counts.join(", ")), throughput];
-    let spared = [
-        (&counters.bytes_held, "already there"),
-        (&counters.bytes_zero, "of zeros"),
-        (&counters.bytes_by_service, "copied by the service"),
-    ];
-    let mut list = |title: &str, items: Vec<String>| {
-        lines.extend((!items.is_empty()).then(|| format!("{title}: {}", items.join(", "))))
-    };
-    list(
-        "Not sent",
-        spared
-            .iter()
-            .filter(|(bytes, _)| bytes.get() > 0)
-            .map(|(bytes, why)| format!("{} {why}", size::format(bytes.get())))
-            .collect(),
-    );
-    list(
-        "Skipped",
-        tally.skipped.iter().map(|(skip, count)| format!("{count} ({})", reason(*skip))).collect(),
-    );
-    let (retries, throttled) = (counters.retries.get(), counters.throttled.get());
-    list(
-        "Retried",
-        (retries > 0)
-            .then(|| format!("{} ({throttled} throttled)", text::counted(retries, "request")))
+pub struct Summary<'a> {
+    pub options: &'a ReportOptions,
+    pub tally: &'a Tally,
+    pub counters: &'a Counters,
+    pub seconds: f64,
+    pub bottleneck: Option<Bottleneck>,
+}
+
+impl Summary<'_> {
+    pub fn lines(&self) -> Vec<String> {
+        let Self { options, tally, counters, seconds, .. } = *self;
+        if options.dry_run {
+            return vec![format!("Dry run, nothing changed: {}", self.counts())];
+        }
+        let spared = [
+            (counters.bytes_held.get(), "already there"),
+            (counters.bytes_zero.get(), "of zeros"),
+            (counters.bytes_by_service.get(), "copied by the service"),
+        ];
+        let spared = spared.iter().filter(|(bytes, _)| *bytes > 0 && !options.verifies);
+        let (records, retries) = (counters.records.get(), counters.retries.get());
+        let retried =
+            || format!("{} ({} throttled)", text::counted(retries, "request"), counters.throttled.get());
+        let details = [
+            (
+                "Not sent",
+                Vec::from_iter(spared.map(|(bytes, why)| format!("{} {why}", size::format(*bytes)))),
+            ),
+            (
+                "Skipped",
+                tally.skipped.iter().map(|(skip, count)| format!("{count} ({})", reason(*skip))).collect(),
+            ),
+            ("Records", Vec::from_iter((records > 0).then(|| records.to_string()))),
+            ("Retried", Vec::from_iter((retries > 0).then(retried))),
+        ];
+        let details = details.into_iter().filter(|(_, items)| !items.is_empty());
+        [format!("The data transfer took {seconds:.2}s: {}", self.counts()), self.throughput()]
             .into_iter()
-            .collect(),
-    );
-    lines
+            .chain(details.map(|(title, items)| format!("{title}: {}", items.join(", "))))
+            .collect()
+    }
+
+    fn counts(&self) -> String {
+        let (tally, dry_run) = (self.tally, self.options.dry_run);
+        let (count, verb) = match tally {
+            _ if dry_run => (tally.copied, "would be copied"),
+            _ if self.options.verifies => (tally.verified, "verified"),
+            Tally { staged: 1.., .. } => (tally.staged, "staged"),
+            _ => (tally.copied, "copied"),
+        };
+        let mut counts =
+            vec![format!("{} {verb} ({})", text::counted(count, "file"), size::format(tally.bytes))];
+        let others = [
+            (tally.skipped_count(), "skipped"),
+            (tally.deleted, if dry_run { "would be deleted" } else { "deleted" }),
+            (
+                tally.sources_removed,
+                if dry_run { "would be removed from the source" } else { "removed from the source" },
+            ),
+            (tally.failed - tally.failed_as_job, "failed"),
+        ];
+        counts.extend(
+            others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")),
+        );
+        counts.extend(
+            (tally.failed > 0 && tally.failed == tally.failed_as_job).then(|| "with an error".into()),
+        );
+        counts.join(", ")
+    }
+
+    fn throughput(&self) -> String {
+        let (bytes, moved) = (self.tally.bytes, self.counters.bytes_moved.get());
+        let rate = |bytes: u64| format!("{}/s", size::format((bytes as f64 / self.seconds) as u64));
+        let movement = match moved {
+            _ if moved == bytes => String::new(),
+            0 => " (nothing had to pass through here)".to_owned(),
+            _ if moved < bytes => format!(" ({} moved, at {})", size::format(moved), rate(moved)),
+            _ => format!(" ({} moved)", size::format(moved)),
+        };
+        let limit = self.bottleneck.map(|bottleneck| format!("; limited by: {}", limit(bottleneck)));
+        format!("Throughput: {}{movement}{}", rate(bytes.max(moved)), limit.unwrap_or_default())
+    }
 }

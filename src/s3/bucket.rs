@@ -7,7 +7,7 @@ use super::sigv4::{self, Keys, Target};
 use crate::codec::url::Url;
 use crate::codec::{percent, time, xml};
 use crate::error::{Context, Error, Kind, Result};
-use crate::model::Lock;
+use crate::model::{Lock, Variables};
 use crate::net::{Attempt, Endpoint, Http, Method, Reply, Request};
 
 pub struct Bucket {
@@ -21,7 +21,7 @@ pub struct Bucket {
 }
 
 impl Bucket {
-    pub fn configure(http: Arc<Http>, name: &str, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self> {
+    pub fn configure(http: Arc<Http>, name: &str, variable: Variables) -> Result<Self> {
         if name.is_empty() || !name.bytes().all(|c| c.is_ascii_alphanumeric() || b".-_".contains(&c)) {
             return Err(Error::usage(format!("'{name}' is not a bucket name")));
         }

@@ -1,47 +1,21 @@
 //! `--decompress`. Members that state their length are inflated in parallel; any other gzip data in order.
 
-use std::collections::VecDeque;
 use std::io::{self, BufRead, Cursor, Read};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread::{self, JoinHandle};
 
 use flate2::bufread::GzDecoder;
 
 use super::gzip::{self, MEMBER_HEADER};
+use super::in_order::{InOrder, ReadAhead};
 use super::transform::{self, Transform};
 use crate::codec::size::MB;
-use crate::error::{Error, Kind, Result};
-use crate::model::extents::Extent;
+use crate::error::{Error, Result};
 use crate::model::{Buffers, Bytes, Entry, Header, Lock, Object, Piece};
-
-const INPUT_PART: u64 = 2 * MB;
-/// Ranges of remote inputs that are fetched ahead of their decoders, by all of them together.
-const MOST_AHEAD: usize = 16;
-
-static AHEAD: AtomicUsize = AtomicUsize::new(0);
-
-/// One of `MOST_AHEAD`, given back on drop.
-struct Ticket;
-
-impl Ticket {
-    fn take() -> Option<Self> {
-        AHEAD
-            .fetch_update(Relaxed, Relaxed, |taken| (taken < MOST_AHEAD).then_some(taken + 1))
-            .ok()
-            .map(|_| Self)
-    }
-}
-
-impl Drop for Ticket {
-    fn drop(&mut self) {
-        AHEAD.fetch_sub(1, Relaxed);
-    }
-}
 
 pub struct Gunzip {
     /// Every source is taken for gzip data. In a tree, only what is named or marked so is.
     pub always: bool,
+    pub read_ahead: ReadAhead,
 }
 
 impl Transform for Gunzip {
@@ -59,15 +33,7 @@ impl Transform for Gunzip {
     fn apply(&self, object: Box<dyn Object>) -> Result<Box<dyn Object>> {
         let Some(entry) = self.describe(object.entry()) else { return Ok(object) };
         let inner: Arc<dyn Object> = object.into();
-        let input = Input {
-            object: inner.clone(),
-            buffers: Buffers::default(),
-            current: Vec::new().into(),
-            consumed: 0,
-            requested: 0,
-            ahead: VecDeque::new(),
-            ended: false,
-        };
+        let input = InOrder::new(inner.clone(), self.read_ahead.clone());
         let decoder =
             Decoder { state: Some(State::Between(Cursor::default().chain(Box::new(input)))), members: 0 };
         Ok(Box::new(Decompressing { entry, inner, decoder: Lock::new(decoder) }))
@@ -129,7 +95,7 @@ fn damaged(error: io::Error) -> Error {
 }
 
 /// The input, behind the bytes that were taken from it to look at.
-type Peeked = io::Chain<Cursor<Vec<u8>>, Box<Input>>;
+type Peeked = io::Chain<Cursor<Vec<u8>>, Box<InOrder>>;
 
 enum State {
     Between(Peeked),
@@ -208,72 +174,5 @@ impl Decoder {
 impl Read for Decoder {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.read_members(buffer).map_err(|error| damaged(error).into())
-    }
-}
-
-/// Any object, read in order.
-struct Input {
-    object: Arc<dyn Object>,
-    buffers: Buffers,
-    current: Bytes,
-    consumed: usize,
-    /// How far a ranged object has been asked for.
-    requested: u64,
-    ahead: VecDeque<(JoinHandle<Result<Bytes>>, Ticket)>,
-    ended: bool,
-}
-
-impl Input {
-    fn next_bytes(&mut self) -> Result<Bytes> {
-        let Some(size) = self.object.ranged_size() else {
-            let piece = self.object.next_piece(INPUT_PART, &self.buffers)?;
-            self.ended = piece.last;
-            return (piece.make)();
-        };
-        while self.requested < size
-            && !self.object.is_local()
-            && let Some(ticket) = Ticket::take()
-        {
-            let (range, object, buffers) = (self.next_range(size), self.object.clone(), self.buffers.clone());
-            self.ahead
-                .push_back((thread::Builder::new().spawn(move || object.read(range, &buffers))?, ticket));
-        }
-        let bytes = match self.ahead.pop_front() {
-            Some((read, _ticket)) => {
-                read.join().unwrap_or_else(|_| Err(Error::new(Kind::Fatal, "a reader failed")))
-            }
-            None => {
-                let range = self.next_range(size);
-                self.object.read(range, &self.buffers)
-            }
-        }?;
-        self.ended = self.ahead.is_empty() && self.requested == size;
-        Ok(bytes)
-    }
-
-    fn next_range(&mut self, size: u64) -> Extent {
-        let end = size.min(self.requested + INPUT_PART);
-        std::mem::replace(&mut self.requested, end)..end
-    }
-}
-
-impl BufRead for Input {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        while self.consumed == self.current.len() && !self.ended {
-            (self.current, self.consumed) = (self.next_bytes()?, 0);
-        }
-        Ok(&self.current[self.consumed..])
-    }
-
-    fn consume(&mut self, amount: usize) {
-        self.consumed += amount;
-    }
-}
-
-impl Read for Input {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.fill_buf()?.read(buffer)?;
-        self.consume(count);
-        Ok(count)
     }
 }

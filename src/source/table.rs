@@ -10,7 +10,7 @@ use super::stream::Stream;
 use crate::azure::table::{Continuation, LARGEST_PAGE};
 use crate::azure::{KeyRange, Table};
 use crate::error::{Error, Kind, Result};
-use crate::model::{Counter, Entry, Object, Source, fan_out};
+use crate::model::{Counter, Counters, Entry, Object, Source, fan_out};
 
 /// With full pages, enough to reach the service's limit of 20,000 entities a second from anywhere.
 const DEFAULT_READERS: usize = 32;
@@ -21,12 +21,13 @@ const PAGE_BYTES: usize = 512 << 10;
 pub struct TableSource {
     table: Arc<Table>,
     readers: usize,
+    counters: Arc<Counters>,
 }
 
 impl TableSource {
-    pub fn new(table: Table, readers: Option<usize>) -> Self {
+    pub fn new(table: Table, readers: Option<usize>, counters: Arc<Counters>) -> Self {
         let readers = if table.is_sorted() { readers.unwrap_or(DEFAULT_READERS) } else { 1 };
-        Self { table: Arc::new(table), readers }
+        Self { table: Arc::new(table), readers, counters }
     }
 
     /// What the export is called in a directory or folder.
@@ -42,9 +43,9 @@ impl Source for TableSource {
 
     fn open(&self, entry: &Entry, _latest: bool) -> Result<Box<dyn Object>> {
         let (pages, received) = crossbeam_channel::bounded(1);
-        let export =
-            Export { table: self.table.clone(), readers: self.readers, ranges: Counter::default(), pages };
-        thread::Builder::new().spawn(move || export.run())?;
+        let (ranges, entities, counters) = (Counter::default(), Counter::default(), self.counters.clone());
+        let export = Export { table: self.table.clone(), readers: self.readers, ranges, entities, pages };
+        thread::Builder::new().spawn(move || export.run(&counters))?;
         Ok(Box::new(Stream::remote(entry.clone(), Lines { received, page: Cursor::default() })))
     }
 
@@ -62,6 +63,7 @@ struct Export {
     readers: usize,
     /// Being read, or waiting to be.
     ranges: Counter,
+    entities: Counter,
     pages: Sender<Result<Vec<u8>>>,
 }
 
@@ -74,16 +76,18 @@ struct Query {
 }
 
 impl Export {
-    fn run(self) {
+    fn run(self, counters: &Counters) {
         self.ranges.set(1);
         let whole = Query { range: KeyRange::ALL, continuation: Vec::new(), top: None };
-        if let Err(error) = fan_out(whole, self.readers, &|query, add| self.read(query, add)) {
-            let _ = self.pages.send(Err(error));
+        match fan_out(whole, self.readers, &|query, add| self.read(query, add)) {
+            Ok(()) => counters.records.add(self.entities.get()),
+            Err(error) => _ = self.pages.send(Err(error)),
         }
     }
 
     fn read(&self, Query { range, continuation, top }: Query, add: &dyn Fn(Query)) -> Result<()> {
         let page = self.table.page(&range, top.unwrap_or(FIRST_PAGE), &continuation)?;
+        self.entities.add(page.count as u64);
         let fitting = (PAGE_BYTES * page.count).checked_div(page.lines.len());
         let next_top = fitting.map(|count| count.clamp(2, LARGEST_PAGE)).or(top);
         let has_idle_readers = top.is_some() && self.ranges.get() < self.readers as u64;

@@ -102,7 +102,8 @@ fn a_bad_size_or_another_type_is_refused_before_any_write() {
 fn a_rerun_waits_out_the_lease_and_sends_the_rest() {
     let store = killed_after_six_writes();
     assert!(store.blobs().is_leased("disk"));
-    assert_eq!(store.moved_by(UPLOAD), (4 * BLOCK, 0));
+    store.run(UPLOAD).success().says("waiting");
+    assert_eq!((store.sent(), store.fetched()), (4 * BLOCK, 0));
     assert!(store.server().requests_of(Op::Lease).iter().any(|request| request.status == 409));
     assert_finished(&store);
 }

@@ -21,10 +21,13 @@ fn hold(store: &Records, when: When) -> Gate {
 #[test]
 fn each_line_becomes_a_message_that_never_expires() {
     let store = Records::fake();
-    let lines = format!("\u{feff}<a> & ]]>\r\n\r\n b\rc \nbell\x07\n{}\n😀", "x".repeat(70_000));
+    let lines = format!("\u{feff}<a> & ]]>\r\n\r\n b c \nbell\x07\n{}\n😀\nold\rMac", "x".repeat(70_000));
     let output = store.command("copy - queue://work").stdin(lines).run().code(1);
-    output.says("standard input line 4: it holds").says("line 5: it is longer");
-    assert_eq!(store.queues.texts("work"), [" b\rc ", "<a> & ]]>", "😀"]);
+    output
+        .says("standard input line 4: it holds")
+        .says("line 5: it is longer")
+        .says("line 7: it holds a carriage return");
+    assert_eq!(store.queues.texts("work"), [" b c ", "<a> & ]]>", "😀"]);
     assert!(store.queues.messages("work").iter().all(|message| !message.expires));
 }
 

@@ -72,3 +72,42 @@ fn progress_is_drawn_on_a_terminal_only() {
         }
     }
 }
+
+#[test]
+fn removing_a_source_is_announced_and_counted() {
+    let store = with_files();
+    store.run("copy in/a az://{c}").success();
+    store.dir.symlink("in/link", "a");
+    let line = "sync in az://{c} --remove-source";
+    let rehearsal =
+        store.run(&format!("{line} --dry-run")).success().prints("2 would be removed from the source");
+    assert_eq!(rehearsal.text().matches("; would remove its source").count(), 2);
+    let output = store.run(&format!("{line} -v")).success().prints("2 removed from the source");
+    output.prints("skipped a: unchanged; removed its source");
+    store.dir.write("in/new", "x");
+    assert_eq!(store.run(&format!("{line} --json")).success().summary()["sources_removed"], 1);
+}
+
+#[test]
+fn the_summary_counts_only_objects_as_failed_and_speaks_of_what_was_done() {
+    let store = with_files();
+    store.run("verify in az://{c}").code(1).prints("0 files verified (0 B), 2 failed");
+    store.dir.write("in/bad.", "x");
+    store.run("sync in az://{c} --delete").code(1).prints("2 files copied (1.0 KB), 1 failed\n");
+    store.run("copy absent az://{c}").code(1).never_shows("limited by");
+    store.run("sync az://{c} out --delete --max-delete 0").success();
+    store.dir.write("out/stale", "x");
+    store.run("sync az://{c} out --delete --max-delete 0").code(1).prints("2 skipped, with an error");
+    store.run("sync az://{c} out --delete --max-delete 0 --dry-run").code(1).prints("would delete stale");
+    assert!(store.dir.exists("out/stale"));
+}
+
+#[test]
+fn records_are_counted_both_ways() {
+    let store = Records::fake();
+    let entities = (0..3).map(|row| json!({ "PartitionKey": "p", "RowKey": row.to_string() }).to_string());
+    store.write_lines("in.jsonl", entities.chain(["broken".into()]));
+    store.run("copy in.jsonl table://{t}").code(1).prints("Records: 3");
+    assert_eq!(store.run("copy table://{t} out.jsonl --json").success().summary()["records"], 3);
+    store.run("copy in.jsonl queue://work").success().prints("Records: 4");
+}

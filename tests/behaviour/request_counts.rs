@@ -105,8 +105,8 @@ fn a_container_that_another_tool_filled_is_taken_over() {
 }
 
 #[test]
-fn given_limits_on_workers_files_and_memory_hold() {
-    for (limit, most) in [("-g 3", 3), ("-x 2", 2), ("--memory 4MB", 4)] {
+fn given_limits_on_workers_files_memory_and_rate_bound_what_is_in_flight() {
+    for (limit, most) in [("-g 3", 3), ("-x 2", 2), ("--memory 4MB", 4), ("--limit-rate 8MB", 4)] {
         let (store, gate) = (Store::fake(), Gate::default());
         store.dir.write_tree("in", &tree((0..12).map(|number| (number, data(number, MIB)))));
         store.server().inject(When::op(Op::PutBlob), Fault::Hold(gate.clone()));
@@ -118,4 +118,15 @@ fn given_limits_on_workers_files_and_memory_hold() {
         gate.release();
         running.wait().success();
     }
+}
+
+#[test]
+fn the_rate_limit_holds_on_every_route() {
+    let store = Store::fake();
+    store.dir.write("f", data(1, MIB));
+    for route in ["f az://{c}/a", "az://{c}/a az://{c}/b", "az://{c}/b down", "down local"] {
+        let summary = store.run(&format!("copy {route} --limit-rate 2MB --json")).success().summary();
+        assert!(summary["seconds"].as_f64().unwrap() >= 0.4, "{route}: {summary}");
+    }
+    assert_same_bytes(store.dir.read("local"), data(1, MIB));
 }

@@ -46,7 +46,17 @@ fn a_wrong_command_line_gets_one_line_and_does_nothing() {
         ("-f f -c {c} -b 1000 -t file-pageblob", "512"),
         ("-f f -c Upper_Case", "container name"),
         ("-f f -c {c} -k not*base64", "--account_key"),
-        ("copy in az://", "container name"),
+        ("copy in az://", "needs a container"),
+        ("", "give a command"),
+        ("copy -r in az://{c}", "directories are always"),
+        ("copy --compress in az://{c}", "--compress gzip"),
+        ("sync in az://{c} --exclude a.tmp b.tmp", "quotes"),
+        ("sas az://{c} --permissions read", "one letter"),
+        ("sas az://{c} --permissions Write", "one letter"),
+        ("sas az://{c} --permissions create", "one letter"),
+        ("sas az://{c} --expires 1", "no unit"),
+        ("copy f az://{c}/f?sv=1&sig=secret", "takes no SAS"),
+        ("copy f https://127.0.0.1:1/a/{c}?sv=1&amp;sig=secret", "&amp;"),
         ("copy in ftp://127.0.0.1/x", "ftp://"),
         ("copy in s3://bucket", "source"),
         ("copy in f", "is a file"),
@@ -75,6 +85,54 @@ fn a_wrong_command_line_gets_one_line_and_does_nothing() {
     }
     assert_eq!(store.server().counters().total().requests, 0);
     assert_same_tree(&store.dir.tree(""), &files);
+}
+
+#[test]
+fn a_slip_is_not_taken_for_a_new_local_directory() {
+    let dir = Workspace::default();
+    let files = named_files(["in/a"]);
+    dir.write_tree("", &files);
+    let slips = [
+        "az:/c/in",
+        "AZ:c",
+        "az//c",
+        "https:/host/c",
+        "remote:c",
+        "me.blob.core.windows.net/c",
+        "—dry-run",
+        "–-json",
+    ];
+    for slip in slips {
+        dir.run(&format!("copy in {slip} --remove-source")).code(2).says("./");
+        dir.run(&format!("-f {slip} -c container")).code(2).says("./");
+    }
+    assert_same_tree(&dir.tree(""), &files);
+    for meant in ["./az:c", "az:c/again", "11:00", "az/c"] {
+        dir.run(&format!("copy in {meant}")).success();
+        assert!(dir.exists(&format!("{meant}/a")));
+    }
+}
+
+#[test]
+fn what_is_missing_is_named() {
+    let store = Store::fake();
+    store.put("a.jpg", "x");
+    store.dir.make_directory("empty");
+    let s3 = Server::start(Scheme::Https, S3Service::default());
+    for (source, cause) in [
+        ("s3://absent", "no such bucket"),
+        ("s3://absent/folder/", "no such bucket"),
+        ("az://absent", "no such container"),
+        ("az://{c}/*.jpg", "--include"),
+        ("empty", "holds no files"),
+    ] {
+        store.command(&format!("copy {source} out")).envs(s3.variables()).run().refused_with(&[cause]);
+    }
+    let queues = "<EnumerationResults><Queues /><NextMarker /></EnumerationResults>";
+    store
+        .server()
+        .inject(When::op(Op::ListBlobs), Fault::edit_reply(move |reply| reply.body = queues.into()));
+    store.run("list az://{c}").refused_with(&["endpoint"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 # shellcheck source=scripts/install.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/install.sh"
 
-# start_server [--tls]: sets `endpoint`, `account`, `key` and `ca_file`. The server ends with this shell.
+# start_server [--tls]: sets `endpoint`, `control`, `account`, `key` and `ca_file`. The server ends with this shell.
 # shellcheck disable=SC2034 # The variables are for the caller, and `lifeline` only holds the server's input open.
 start_server() {
     local pipe lifeline
@@ -12,7 +12,8 @@ start_server() {
     pipe=$(mktemp -d)/description
     mkfifo "$pipe"
     exec {lifeline}> >(exec "${CARGO_TARGET_DIR:-$root/target}/debug/examples/server" "$@" >"$pipe")
-    read -r endpoint account key ca_file < <(head -n 1 "$pipe" | jq -r '[.endpoint, .account, .key, .ca_file] | @tsv') ||
+    read -r endpoint control account key ca_file < <(head -n 1 "$pipe" |
+        jq -r '[.endpoint, .control, .account, .key, .ca_file] | @tsv') ||
         fail "the server did not start"
     rm -r "${pipe%/*}"
 }

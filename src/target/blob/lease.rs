@@ -28,6 +28,7 @@ impl Lease {
         let hex = format!("{:016x}{:016x}", checksum::random(), checksum::random());
         let (id, began) =
             ([&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"), Instant::now());
+        let mut is_explained = false;
         while let Err(error) = container.lease(blob, &id, LeaseAction::Acquire(etag)) {
             let longest_wait = || match container.lease_state(blob) {
                 Ok(LeaseState::Endless) => Duration::ZERO,
@@ -36,6 +37,10 @@ impl Lease {
             };
             if error.code() != "LeaseAlreadyPresent" || began.elapsed() >= longest_wait() {
                 return Err(error);
+            }
+            if !std::mem::replace(&mut is_explained, true) {
+                container
+                    .note(&format!("{blob} is leased, as by an interrupted upload; waiting for that to end"));
             }
             container.pause(Duration::from_millis(500))?;
         }

@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use crate::codec::checksum::{Md5, RunningMd5};
+use crate::codec::checksum::Md5;
 use crate::codec::size::KB;
+use crate::codec::time::{may_be_rounded, unix_nanos};
 use crate::error::{Error, Kind, Result};
 use crate::model::extents::{self, Extent};
 use crate::model::layout::DEFAULT_PART;
-use crate::model::{Buffers, Fingerprint, Layout, Lock, Object, Span};
+use crate::model::{self, Buffers, Fingerprint, Layout, Lock, Object, Span};
 use crate::os::file::{self as os, Medium, Stamp};
 
 /// Fetching less costs no more than asking for the block list.
@@ -26,11 +27,7 @@ pub struct OldFile {
 }
 
 pub fn md5_of(file: &File, size: u64, buffers: &Buffers) -> Result<Md5> {
-    let mut md5 = RunningMd5::default();
-    for range in extents::steps(0..size, DEFAULT_PART) {
-        md5.update(&buffers.read_file(file, range, || false)?);
-    }
-    Ok(md5.finish())
+    model::md5_of(size, |range| buffers.read_file(file, range, || false))
 }
 
 impl OldFile {
@@ -48,7 +45,9 @@ impl OldFile {
         let Ok(file) = os::open_without_waiting(path) else { return Ok(None) };
         let stamp = Stamp::of_file(&file)?;
         // MD5 is slow, so it is only worth taking of a file that looks the same.
-        let md5 = entry.trusted_md5().filter(|_| stamp.size == size && Some(stamp.modified) == entry.time());
+        let has_time =
+            entry.time().is_some_and(|time| may_be_rounded(unix_nanos(stamp.modified), unix_nanos(time)));
+        let md5 = entry.trusted_md5().filter(|_| stamp.size == size && has_time);
         let is_equal = || md5.is_some_and(|md5| md5_of(&file, size, buffers).is_ok_and(|local| local == md5));
         let is_small = size <= DEFAULT_PART;
         let (fingerprints, layout) = if is_small && is_equal() {
@@ -67,9 +66,7 @@ impl OldFile {
 
     /// Whether the file has this block of the source. If so, it is remembered for `copy_matching`.
     pub fn has(&self, span: &Span, buffers: &Buffers) -> bool {
-        let is_hole =
-            self.data.as_ref().is_some_and(|data| extents::within(data, span.range()).next().is_none());
-        let matches = |expected: Fingerprint| match is_hole {
+        let matches = |expected: Fingerprint| match extents::is_hole(self.data.as_deref(), span.range()) {
             true => expected == Fingerprint::Zeros,
             false => buffers
                 .read_file(&self.file, span.range(), || self.may_map)

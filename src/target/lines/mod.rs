@@ -15,7 +15,7 @@ use crate::codec::checksum::Md5;
 use crate::codec::size::MB;
 use crate::error::{Error, Kind, Result};
 use crate::model::{
-    Counter, Layout, Lock, Object, Outcome, Part, Placed, Report, Subject, Target, Upload,
+    Counter, Counters, Layout, Lock, Object, Outcome, Part, Placed, Report, Subject, Target, Upload,
     for_each_in_parallel,
 };
 
@@ -81,6 +81,7 @@ pub struct LineTarget<S: Sink> {
 
 struct Shared<S: Sink> {
     sink: S,
+    counters: Arc<Counters>,
     senders: usize,
     capacity: usize,
     /// One for all sources, which bounds memory and lets small files share batches.
@@ -95,9 +96,16 @@ struct Window<R> {
 }
 
 impl<S: Sink> LineTarget<S> {
-    pub fn new(sink: S, senders: Option<usize>, memory: u64, report: Arc<dyn Report>) -> Self {
+    pub fn new(
+        sink: S,
+        senders: Option<usize>,
+        memory: u64,
+        report: Arc<dyn Report>,
+        counters: Arc<Counters>,
+    ) -> Self {
         let shared = Shared {
             sink,
+            counters,
             senders: senders.unwrap_or(DEFAULT_SENDERS),
             capacity: memory.min(LARGEST_WINDOW) as usize,
             window: Lock::new(Window { lines: Vec::new(), bytes: 0, failure: None }),
@@ -117,7 +125,7 @@ impl<S: Sink> Target for LineTarget<S> {
             shared: self.shared.clone(),
             origin,
             splitter: Lock::default(),
-            parsed: Counter::default(),
+            taken: Counter::default(),
         };
         Ok((Box::new(import), Layout { in_order: true, ..Layout::following(&**source, PART)? }))
     }
@@ -153,19 +161,19 @@ struct Import<S: Sink> {
     shared: Arc<Shared<S>>,
     origin: Arc<Origin>,
     splitter: Lock<Splitter>,
-    parsed: Counter,
+    taken: Counter,
 }
 
 impl<S: Sink> Import<S> {
     fn take(&self, number: u64, text: Result<&str>) -> Result<()> {
+        self.taken.add(1);
         match text.and_then(|text| Ok((self.shared.sink.parse(text)?, text.len()))) {
             Ok((record, len)) => {
-                self.parsed.add(1);
                 return self.shared.add(Line { record, number, origin: self.origin.clone() }, len);
             }
             Err(error) => self.origin.refuse(number, error),
         }
-        if self.parsed.get() == 0 && self.origin.refused.get() == MOST_BAD_FIRST_LINES {
+        if [self.taken.get(), self.origin.refused.get()] == [MOST_BAD_FIRST_LINES; 2] {
             return Err(Error::failed(format!(
                 "none of its first {MOST_BAD_FIRST_LINES} lines can be used, so the rest was not read"
             )));
@@ -185,7 +193,9 @@ impl<S: Sink> Upload for Import<S> {
     fn seal(&self, _size: u64, _md5: Option<Md5>) -> Result<()> {
         self.splitter.lock().end_line(&mut |number, text| self.take(number, text))?;
         self.shared.flush(&mut self.shared.window.lock())?;
-        match self.origin.refused.get() {
+        let refused = self.origin.refused.get();
+        self.shared.counters.records.add(self.taken.get() - refused);
+        match refused {
             0 => Ok(()),
             1 => Err(Error::failed("1 line was refused; any others arrived")),
             count => Err(Error::failed(format!("{count} lines were refused; any others arrived"))),

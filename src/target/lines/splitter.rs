@@ -39,13 +39,7 @@ impl Splitter {
             (line, number) if line.len() > LONGEST_LINE => {
                 take(number, Err(Error::failed("it is longer than 4 MB")))
             }
-            (line, number) => match str::from_utf8(line) {
-                Ok(line) if text::unpasted(line).is_empty() => Ok(()),
-                Ok(line) => {
-                    take(number, Ok(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n'])))
-                }
-                Err(_) => take(number, Err(Error::failed("it is not UTF-8; save the file as UTF-8"))),
-            },
+            (line, number) => text::line(line).transpose().map_or(Ok(()), |line| take(number, line)),
         };
         self.unfinished.clear();
         result

@@ -87,6 +87,30 @@ fn the_failed_list_selects_what_failed_and_empties_once_that_arrives() {
 }
 
 #[test]
+fn a_retry_list_outlives_a_run_that_did_not_work_through_it() {
+    let store = on_both_sides(&["a"]);
+    store.dir.write("failed", "a\n");
+    for (line, code) in [("in out --dry-run", 0), ("mistyped out", 1), ("in/a out", 2)] {
+        store.run(&format!("copy {line} --files-from failed --failed-to failed")).code(code);
+        assert_eq!(store.dir.read("failed"), b"a\n", "{line}");
+    }
+    store.run("copy in out --failed-to failed --dry-run").success();
+    assert_eq!(store.dir.read("failed"), b"a\n");
+}
+
+#[test]
+fn a_list_made_by_find_copies_each_file_once() {
+    let store = on_both_sides(&["a", "d/b"]);
+    store.dir.write("list", ".\n./a\n./d\n./d/b\n");
+    for (source, destination) in SOURCES.into_iter().zip(["az://{c}/out", "out"]) {
+        let output = store.run(&format!("copy {source} {destination} --files-from list --json"));
+        output.success().reports("copied", &["a", "d/b"]);
+    }
+    store.dir.write("list", "a\rd/b\r");
+    store.run("copy in out --files-from list").code(1).says("line ends");
+}
+
+#[test]
 fn a_failed_url_keeps_its_sas_in_a_private_file() {
     let store = Store::any();
     let url = store.sas_url("late", "r");

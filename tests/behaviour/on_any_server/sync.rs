@@ -148,3 +148,27 @@ fn a_dry_run_gives_each_action_a_reason_and_changes_nothing() {
     assert_same_tree(&store.tree(""), &blobs);
     assert!(!spare.container_exists() && !store.dir.exists("new"));
 }
+
+#[test]
+fn with_preserve_a_changed_mode_is_a_change() {
+    let store = Store::any();
+    store.dir.write_tree("in", &named_files(["d/script", "other"]));
+    let steps = ["sync in az://{c} --json", "sync az://{c} out --json"];
+    steps.iter().for_each(|step| _ = store.run(step).success());
+    for mode in [0o750, 0o700] {
+        ["in/d/script", "in/d"].iter().for_each(|name| store.dir.set_mode(name, mode));
+        for step in steps.map(|step| format!("{step} --preserve")) {
+            assert!(store.run(&step).success().names("copied").contains(&"d/script".into()));
+            let again = store.run(&step).success();
+            assert!(again.names("copied").iter().all(|name| name == "d"), "{again}");
+        }
+        assert_eq!([store.dir.mode("out/d/script"), store.dir.mode("out/d")], [mode; 2]);
+    }
+}
+
+#[test]
+fn learning_which_checksum_the_service_has_is_no_retry() {
+    let store = Store::any();
+    store.dir.write("f", "x");
+    assert_eq!(store.run("copy f az://{c} --json").success().summary()["retries"], 0);
+}
