@@ -69,12 +69,15 @@ class PagesUp(ImageJob):
         self.transfer = Transfer(self.place("local", self.file.parent), self.place("blob", TARGET), page_blob=True)
 
     def check(self) -> Figures:
+        return self.check_blob(footer=0)
+
+    def check_blob(self, footer: int) -> Figures:
         blob = self.transfer.target.path
         reply = self.server.request("GET", blob, "comp=pagelist")
         ranges = re.findall(rb"<Start>(\d+)</Start><End>(\d+)</End>", reply.read())
         self.compare(
-            int(reply.headers["x-ms-blob-content-length"]),
-            (range(int(first), int(last) + 1) for first, last in ranges),
+            int(reply.headers["x-ms-blob-content-length"]) - footer,
+            (range(int(first), min(int(last) + 1, self.image.size)) for first, last in ranges),
             lambda piece: self.server.request("GET", blob, headers=_range_header(piece)).read(),
         )
         return {}

@@ -1,11 +1,12 @@
 """Runs a workload: the tools take turns, and every run is checked."""
 
 import contextlib
+import mmap
 import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .data import Files
@@ -15,7 +16,7 @@ from .process import Launcher
 from .results import Outcome
 from .server import LOOPBACK
 from .tools import OURS, Setup, Tool
-from .units import GIB, Figures, figure_text
+from .units import GIB, MIB, Figures, figure_text
 from .workloads import Workload
 
 
@@ -41,6 +42,7 @@ class Runner:
         with self._site(self.limit or workload.limit) as site:
             try:
                 job = workload.job(workload.data.scaled(self.scale), site)
+                job.transfer = replace(job.transfer, flags=workload.flags or job.transfer.flags)
             except (FailedError, CutOffError) as error:
                 return {OURS.name: _failure(workload, "preparation", error)}
             for _ in range(self.runs):
@@ -62,6 +64,7 @@ class Runner:
         server, command = self.setup.server, job.command(tool)
         empty_directory(job.site.launcher.home)
         job.reset(tool)
+        _touch_memory(job.size)
         server.set_link(workload.link)
         server.reset_counters()
         try:
@@ -91,6 +94,12 @@ class Runner:
             server.set_link(LOOPBACK)
             yield Site(self.setup, launcher, Path(tmpfs), Path(disk), limit)
             server.control("drop")
+
+
+def _touch_memory(size: int) -> None:
+    """A VM may give free memory back to its host. Getting it again would slow whichever tool came first."""
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE
+    mmap.mmap(-1, min(2 * size + 256 * MIB, 3 * GIB), flags=flags).close()
 
 
 def _failure(workload: Workload, who: str, error: Exception) -> Outcome:

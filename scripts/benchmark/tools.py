@@ -10,7 +10,7 @@ from .errors import UnableError
 from .process import Command, Process
 from .server import Server
 
-Kind = Literal["local", "blob", "s3", "web", "pipe", "table"]
+Kind = Literal["local", "blob", "s3", "web", "pipe", "table", "nowhere"]
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,31 @@ class Place:
 
 
 PIPE = Place("pipe")
+# The target of a command that takes one location.
+NOWHERE = Place("nowhere")
+
+
+@dataclass(frozen=True)
+class Flags:
+    """An option, as each tool spells it. A peer with `None` cannot do the work; with "" it does a plain copy."""
+
+    ours: str = ""
+    azcopy: str | None = ""
+    rclone: str | None = ""
+
+
+def _words(flags: str | None) -> list[str]:
+    if flags is None:
+        raise UnableError("it has no such option")
+    return flags.split()
 
 
 @dataclass(frozen=True)
 class Transfer:
     source: Place
     target: Place
-    verb: Literal["copy", "sync", "verify"] = "copy"
+    verb: Literal["copy", "move", "sync", "verify", "list", "sas", "snapshot"] = "copy"
+    flags: Flags = Flags()
     page_blob: bool = False
     compress: bool = False
     # The data must be on disk when the command ends.
@@ -93,13 +111,14 @@ class Blobporter(Tool):
         source, target = transfer.source, transfer.target
         if self.flag_form:
             return ["-f", source.path if source.name else f"{source.path}/*", "-c", target.folder]
-        arguments: list[str] = [transfer.verb]
+        verb = ["copy", "--remove-source"] if transfer.verb == "move" else [transfer.verb]
+        arguments: list[str] = [*verb, *_words(transfer.flags.ours)]
         if transfer.compress and self.compresses:
             arguments += ["--compress", "gzip"]
             target = replace(target, name=f"{target.name}.gz")
         if transfer.page_blob:
             arguments += ["--blob-type", "page"]
-        places = [source, target]
+        places = [source] if target == NOWHERE else [source, target]
         if transfer.urls:
             arguments += ["--files-from", str(transfer.urls)]
             places = [target]
@@ -140,20 +159,25 @@ class AzCopy(Peer):
 
     def process(self, transfer: Transfer, server: Server) -> Process:
         source, target = transfer.source, transfer.target
-        if transfer.verb == "verify":
-            raise UnableError("it has no command that compares content")
+        if transfer.verb not in ("copy", "sync", "list"):
+            raise UnableError(f"it has no command like {transfer.verb}")
+        if source.kind == target.kind == "local":
+            raise UnableError("it does not copy between local directories")
         if source.kind == "web":
             raise UnableError("it takes no plain HTTP source")
         if source.kind == "s3":
             raise UnableError("it has the Blob service fetch from S3, which the simulated one cannot")
-        arguments = [programs.azcopy(), transfer.verb, "--skip-version-check"]
-        arguments.append(f"--from-to={source.kind.title()}{target.kind.title()}")
+        arguments = [programs.azcopy(), transfer.verb, "--skip-version-check", *_words(transfer.flags.azcopy)]
+        if target == NOWHERE:
+            arguments.append("--location=Blob")
+        else:
+            arguments.append(f"--from-to={source.kind.title()}{target.kind.title()}")
         if transfer.page_blob:
             arguments.append("--blob-type=PageBlob")
         if transfer.verb == "copy" and source.kind != "pipe" and not source.name:
             arguments += ["--recursive", "--as-subdir=false"]
         for place in (source, target):
-            if place.kind != "pipe":
+            if place not in (PIPE, NOWHERE):
                 arguments.append(
                     place.path if place.kind == "local" else f"{server.endpoint}/{place.path}?{server.sas}"
                 )
@@ -181,22 +205,27 @@ class Rclone(Peer):
             "RCLONE_S3_SECRET_ACCESS_KEY": s3["secret_access_key"],
         }
         arguments = [programs.packaged("rclone"), "--config=", *self._arguments(transfer), *self.options]
-        return Process(arguments, variables)
+        return Process(arguments + _words(transfer.flags.rclone), variables)
 
     @staticmethod
     def _arguments(transfer: Transfer) -> list[str]:
-        prefixes = {"local": "", "pipe": "", "blob": ":azureblob:", "s3": ":s3:", "web": ":http:"}
+        prefixes = {"local": "", "pipe": "", "nowhere": "", "blob": ":azureblob:", "s3": ":s3:", "web": ":http:"}
         source, target = (prefixes[place.kind] + place.path for place in (transfer.source, transfer.target))
+        if transfer.verb in ("sas", "snapshot"):
+            raise UnableError(f"it has no command like {transfer.verb}")
+        if transfer.verb == "list":
+            return ["lsl", source]
         if transfer.verb == "verify":
             # A blob of many blocks has no MD5, and without --download only sizes would be compared.
-            return ["check", "--download", source, prefixes["blob"] + transfer.target.folder]
+            download = ["--download"] if transfer.source.name else []
+            return ["check", *download, source, prefixes["blob"] + transfer.target.folder]
         if transfer.urls:
             return ["copyurl", "--urls", str(transfer.urls), target]
         if transfer.source == PIPE:
             return ["rcat", target]
         if transfer.target == PIPE:
             return ["cat", source]
-        return ["copyto" if transfer.source.name else transfer.verb, source, target]
+        return [transfer.verb + ("to" if transfer.source.name else ""), source, target]
 
 
 TUNING = (

@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 
 from . import jobs
+from . import option_jobs as options
 from .data import Csv, Data, Files, Image, Toolchain
 from .disk_jobs import PagesDown, PagesUp
 from .errors import FailedError
 from .goals import PEERS, AtLeast, AtMost, Goal, Growth, MemoryPerName, Ratio
 from .jobs import Down, Job, Sync, Up
 from .server import FAR, LOOPBACK, PORTS, REGION, Link
-from .table_jobs import Entities, TableExport
-from .tools import AZCOPY, OURS, RCLONE, TUNED, Blobporter, Tool
+from .table_jobs import Entities, TableExport, TableImport
+from .tools import AZCOPY, OURS, RCLONE, TUNED, Blobporter, Flags, Tool
 from .units import GIB, KIB, MB, MIB, TIB
 
 
@@ -28,6 +29,7 @@ class Workload:
     long: bool = False
     ours: Blobporter = OURS
     note: str = ""
+    flags: Flags | None = None
 
     def repeats(self, tool: Tool, seconds: float) -> bool:
         """Whether a tool whose first run took that long runs again."""
@@ -37,7 +39,8 @@ class Workload:
 
     @property
     def title(self) -> str:
-        return ", ".join(filter(None, [f"{self.data} {self.job.title}", LINK_NAMES[self.link], self.note]))
+        flags = self.flags.ours if self.flags else ""
+        return ", ".join(filter(None, [f"{self.data} {self.job.title}", LINK_NAMES[self.link], self.note or flags]))
 
 
 def faster(wall: float, cpu: float = 0, rivals: tuple[Tool, ...] = PEERS) -> list[Goal]:
@@ -108,6 +111,20 @@ def _million(layout: str, per_folder: int) -> list[Workload]:
         ]
     return rows
 
+
+def _option(name: str, job: type[Job], sizes: dict[str, Data], flags: Flags | None = None) -> list[Workload]:
+    """A command or option on the region link, for each size of data."""
+    return [
+        Workload(f"{name}-{size}", job, data, REGION, faster(2), QUICK, limit=30, flags=flags)
+        for size, data in sizes.items()
+    ]
+
+
+MANY: dict[str, Data] = {"small": Files(10_000, 4 * KIB, 500)}
+BOTH = MANY | {"large": Files(1, GIB)}
+HEADERS = "--tier Cool --content-type a/b --content-encoding identity --cache-control no-store --metadata k=v"
+AZCOPY_HEADERS = HEADERS.replace("--tier", "--block-blob-tier")
+MD5 = "--ignore-checksum=false --azureblob-disable-checksum=false"
 
 W = Workload
 # fmt: off
@@ -180,7 +197,38 @@ GROUPS: dict[str, list[Workload]] = {
         W("compress",         jobs.Compress, Csv(256 * MIB), THIN, COMPRESSION, (PLAIN, *QUICK)),
         W("compress-2gib",    jobs.Compress, Csv(2 * GIB),   THIN, COMPRESSION, (PLAIN, *QUICK), 150, long=True),
     ],
+    "options": [
+        *_option("list",       options.Listing,      {"small": Files(10, 64), "large": Files(200_000, 64, 1000)}),
+        *_option("sas",        options.Signing,      {"small": Files(1, KIB)}),
+        *_option("snapshot",   options.Snapshot,     {"small": Files(1, KIB)}),
+        *_option("verify",     jobs.Verify,          MANY, Flags(rclone=MD5)),
+        *_option("local",      options.LocalCopy,    BOTH),
+        *_option("service",    jobs.BlobToBlob,      {"large": BOTH["large"]}),
+        *_option("via-client", jobs.BlobToBlob,      BOTH, Flags("--via-client", None, "--disable Copy")),
+        *_option("checksum",   Sync,                 MANY, Flags("--checksum", "--compare-hash MD5", f"--checksum {MD5}")),
+        *_option("no-clobber", options.Present,      MANY, Flags("--no-clobber", "--overwrite=false", "--ignore-existing")),
+        *_option("delete",     options.Pruned,       MANY, Flags("--delete", "--delete-destination=true")),
+        *_option("move",       options.Moved,        BOTH),
+        *_option("include",    options.Filtered,     MANY),
+        *_option("files-from", options.Named,        MANY),
+        *_option("follow",     options.Linked,       MANY, Flags("--follow-symlinks", "--follow-symlinks", "--copy-links")),
+        *_option("preserve",   Up,                   {"small": Files(10_000, 4 * KIB)}, Flags("--preserve", "", "--metadata")),
+        *_option("dry-run",    options.Unpublished,  MANY, Flags("--dry-run", "--dry-run", "--dry-run")),
+        *_option("atomic-up",  Up,                   BOTH, Flags("--atomic")),
+        *_option("atomic-down", Down,                BOTH, Flags("--atomic")),
+        *_option("stage",      options.Unpublished,  BOTH, Flags("--stage", None, None)),
+        *_option("md5-up",     Up,                   BOTH, Flags("-m", "--put-md5", MD5)),
+        *_option("md5-down",   options.DownWithMd5,  BOTH, Flags("-m", "", MD5)),
+        *_option("dedup",      Up,                   BOTH, Flags("-d Full")),
+        *_option("headers",    Up,                   MANY, Flags(HEADERS, AZCOPY_HEADERS, "--azureblob-access-tier Cool")),
+        *_option("json",       Up,                   MANY, Flags("--json -v", "--output-type json", "--use-json-log -v")),
+        *_option("memory",     Up,                   {"large": BOTH["large"]}, Flags("--memory 128MB")),
+        *_option("block-size", Up,                   {"large": BOTH["large"]}, Flags("-b 100MB", "--block-size-mb 100", "--azureblob-chunk-size 100M")),
+        *_option("decompress", options.Decompressed, {"large": Csv(GIB)}, Flags("--decompress", "--decompress", None)),
+        *_option("vhd",        options.AsVhd,        {"large": Image()}, Flags("--vhd", None, None)),
+    ],
     "tables": [
+        W("table-import",     TableImport, Entities(200_000, 64, 100), SLOW_REQUESTS, [], ALONE, 60),
         W("table-export",     TableExport, Entities(200_000, 64, 20), SLOW_REQUESTS, EXPORT, (IN_ORDER,), 40),
         W("table-export-one", TableExport, Entities(200_000, 64),     SLOW_REQUESTS, EXPORT, (IN_ORDER,), 40),
     ],

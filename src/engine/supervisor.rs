@@ -154,14 +154,15 @@ impl Supervisor {
             round_trip: counters.round_trip.get() as f64 / 1e6,
             connecting: counters.connecting.get() as usize,
             busy: if engine.publisher.is_behind() { 0 } else { reading.max(workers.busy) },
-            is_light: counters.bytes_planned.get() < LIGHT_OBJECT * counters.objects_planned.get()
-                && counters.objects_planned.get() > 1,
+            // A lone object without a size is a stream; without any object, the work is look-ups or deletions.
+            is_light: counters.bytes_planned.get() <= LIGHT_OBJECT * counters.objects_planned.get()
+                && counters.objects_planned.get() != 1,
             is_sending: counters.wire_sent.get() > 2 * counters.wire_received.get(),
             wanted: false,
         };
         self.last = now;
         // More local readers help only where they wait, on a cold or remote disk or on look-ups.
-        let readers_wanted = readers_wanted && (remote_source || (workers.queued == 0 && sample.cpu < 0.3));
+        let readers_wanted = readers_wanted && (remote_source || workers.queued == 0);
         sample.wanted = readers_wanted || workers_wanted;
 
         let allowed = Limits::at(self.tuner.observe(&sample), options);

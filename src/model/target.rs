@@ -38,7 +38,7 @@ pub trait Upload: Send + Sync {
 
     fn put(&self, part: Part) -> Result<Placed>;
 
-    /// Every part is in, and the source was one version throughout.
+    /// Every part is in, and the source was one version throughout. `md5` agrees with the source's, if it has one.
     fn seal(&self, _size: u64, _md5: Option<Md5>) -> Result<()> {
         Ok(())
     }

@@ -12,6 +12,8 @@ use crate::codec::size::{KB, MB};
 
 /// The share of refused requests that is taken for chance.
 const USUAL_TOLERANCE: f64 = 0.03;
+/// This share is never chance.
+const HEAVY_REFUSALS: f64 = 0.25;
 /// About how many seconds a thread waits after its first refusal.
 const USUAL_PAUSE: f64 = 0.075;
 /// The first step up after throttling, when the service's limit is near.
@@ -63,6 +65,8 @@ pub struct Tuner {
     rest: f64,
     next_rest: f64,
     tolerance: f64,
+    /// Seconds for which the level still counts as set by refusals.
+    yielding_for: f64,
 }
 
 impl Tuner {
@@ -83,6 +87,7 @@ impl Tuner {
             rest: 0.0,
             next_rest: FIRST_REST,
             tolerance: USUAL_TOLERANCE,
+            yielding_for: 0.0,
         }
     }
 
@@ -91,7 +96,7 @@ impl Tuner {
     }
 
     pub fn is_throttled(&self) -> bool {
-        self.last.throttled > 0.0 && self.level < self.start
+        self.yielding_for > 0.0
     }
 
     pub fn is_cpu_bound(&self) -> bool {
@@ -101,6 +106,7 @@ impl Tuner {
     /// Takes a sample and returns the level to run at.
     pub fn observe(&mut self, sample: &Sample) -> usize {
         self.rest -= sample.seconds;
+        self.yielding_for -= sample.seconds;
         if sample.wanted
             && sample.round_trip > 0.0
             && std::mem::take(&mut self.is_unmeasured)
@@ -141,7 +147,9 @@ impl Tuner {
         let Window { seconds, bytes, requests, throttled, .. } = self.window;
         let level = self.level as f64;
         if throttled > 0.0 || self.level < self.start {
-            return seconds >= 1.0 || (seconds >= 0.15 && throttled >= 8.0) || throttled >= 8.0 + level;
+            return seconds >= 1.0
+                || (seconds >= 0.15 && throttled >= 8.0)
+                || (throttled >= 8.0 + level && self.window.refused() > HEAVY_REFUSALS);
         }
         // Buffers along the way swallow what new connections send, so only finished requests prove a gain,
         // unless each connection had far more than that in flight already.
@@ -163,6 +171,9 @@ impl Tuner {
 
     fn decide(&mut self, now: Window, round_trip: f64) {
         let measured_level = self.level;
+        if now.refused() > self.tolerance {
+            self.yielding_for = LONGEST_REST;
+        }
         if let Some(experiment) = self.experiment.take()
             && !self.judge(experiment, now)
         {
@@ -250,9 +261,11 @@ impl Tuner {
             }
             // Refusals that cost throughput to avoid, and stay as frequent, do not come from our load.
             Aim::FewerRefusals
-                if gain < step.sqrt() && (0.6 * before.refused()..0.25).contains(&now.refused()) =>
+                if gain < step.sqrt()
+                    && (0.6 * before.refused()..HEAVY_REFUSALS).contains(&now.refused()) =>
             {
                 (self.level, self.tolerance) = (from, 1.5 * now.refused().max(before.refused()));
+                self.yielding_for = 0.0;
                 false
             }
             Aim::Leaner => true,
@@ -262,7 +275,8 @@ impl Tuner {
             (self.next_rest, self.disappointments) = (FIRST_REST, if aim == Aim::Leaner { 2 } else { 0 });
         } else {
             self.disappointments += 1;
-            if now.throttled == 0.0 {
+            // Refusals that were taken for chance must be put to the test again.
+            if aim != Aim::FewerRefusals {
                 self.tolerance = USUAL_TOLERANCE;
             }
         }

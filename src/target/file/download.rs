@@ -82,8 +82,10 @@ pub fn begin(shared: &Arc<Shared>, path: PathBuf, source: &dyn Object) -> Result
     };
     let writing = download.naming_failure(start()).inspect_err(|_| download.remove_working_files())?;
     let hashing = if writing.journal.is_some() { Hashing::Crc64 } else { Hashing::None };
+    // Where every part passes through, the engine takes the MD5 on the way, which saves reading the file again.
+    let md5 = download.expected_md5.is_some() && !was_left && writing.old.is_none();
     *download.stage.lock() = Stage::Writing(Arc::new(writing));
-    Ok((Box::new(download), Layout { hashing, ..layout }))
+    Ok((Box::new(download), Layout { hashing, md5, ..layout }))
 }
 
 fn replaced_file(path: &Path, no_clobber: bool) -> Result<Option<Stamp>> {
@@ -180,7 +182,7 @@ impl Download {
         Ok(is_right || (!options.atomic && now.links == 1 && self.set_attributes(&old.file).is_ok()))
     }
 
-    fn complete(&self, writing: &Writing, size: u64) -> Result<()> {
+    fn complete(&self, writing: &Writing, size: u64, md5: Option<Md5>) -> Result<()> {
         let file = &writing.working.file;
         if let Some(old) = &writing.old {
             old.copy_matching(file)?;
@@ -188,7 +190,9 @@ impl Download {
         if writing.working.may_end_in_hole() {
             file.set_len(size)?;
         }
-        self.check_md5(file, size)?;
+        if md5.is_none() {
+            self.check_md5(file, size)?;
+        }
         self.set_attributes(file)?;
         if self.flush_at_once {
             os::flush(file)?;
@@ -259,13 +263,13 @@ impl Upload for Download {
         Ok(Placed::sent(written))
     }
 
-    fn seal(&self, size: u64, _md5: Option<Md5>) -> Result<()> {
+    fn seal(&self, size: u64, md5: Option<Md5>) -> Result<()> {
         let writing = self.writing()?;
         if writing.old.as_ref().map_or(Ok(false), |old| self.keep(old, size))? {
             self.abort(false);
             return Ok(());
         }
-        self.naming_failure(self.complete(&writing, size))
+        self.naming_failure(self.complete(&writing, size, md5))
     }
 
     fn volume(&self) -> Option<u64> {
