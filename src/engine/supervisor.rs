@@ -12,7 +12,6 @@ use crate::os;
 
 const TICK: Duration = Duration::from_millis(10);
 const MOST_THREADS: usize = 512;
-const LIGHT_OBJECT: u64 = 128 << 10;
 const RATE_PER_THREAD: u64 = 4 << 20;
 const DEFAULT_WINDOW: usize = 200;
 
@@ -154,9 +153,11 @@ impl Supervisor {
             round_trip: counters.round_trip.get() as f64 / 1e6,
             connecting: counters.connecting.get() as usize,
             busy: if engine.publisher.is_behind() { 0 } else { reading.max(workers.busy) },
-            // A lone object without a size is a stream; without any object, the work is look-ups or deletions.
-            is_light: counters.bytes_planned.get() <= LIGHT_OBJECT * counters.objects_planned.get()
-                && counters.objects_planned.get() != 1,
+            object_size: match counters.objects_planned.get() {
+                // It may be a stream, whose size is unknown.
+                1 => u64::MAX,
+                count => counters.bytes_planned.get() / count.max(1),
+            },
             is_sending: counters.wire_sent.get() > 2 * counters.wire_received.get(),
             wanted: false,
         };

@@ -22,6 +22,8 @@ const GENTLEST_STRIDE: f64 = 1.25;
 const SHORT_ROUND_TRIP: f64 = 0.0025;
 /// For about this many seconds, a new connection fills buffers faster than the link carries.
 const GULP: f64 = 0.05;
+/// The most bytes to put in flight before anything is known of the link's rate.
+const FIRST_FLIGHT: u64 = 96 * MB;
 const SMALL_WINDOW: f64 = 96.0 * KB as f64;
 /// Seconds between experiments, doubling while they do not pay.
 const FIRST_REST: f64 = 0.25;
@@ -107,20 +109,13 @@ impl Tuner {
     pub fn observe(&mut self, sample: &Sample) -> usize {
         self.rest -= sample.seconds;
         self.yielding_for -= sample.seconds;
-        if sample.wanted
-            && sample.round_trip > 0.0
-            && std::mem::take(&mut self.is_unmeasured)
-            && sample.is_light
-        {
-            // Small requests are bound by the round trip, so that alone says where to begin.
-            let factor = (sample.round_trip / SHORT_ROUND_TRIP).clamp(1.0, 16.0);
-            (self.level, self.window) =
-                (((self.level as f64 * factor) as usize).min(self.most), Window::default());
+        if sample.wanted && sample.round_trip > 0.0 && std::mem::take(&mut self.is_unmeasured) {
+            self.leap(sample);
         }
         // New connections gulp a socket buffer each, and finishing threads still add their share.
         let is_changing = sample.connecting * 4 > self.level || sample.busy > self.level + self.level / 8;
         if is_changing && (self.settling > 0.0 || self.is_ramping) {
-            let aftermath = if sample.is_sending && !sample.is_light { GULP } else { 0.01 };
+            let aftermath = if sample.is_sending && sample.object_size > 128 * KB { GULP } else { 0.01 };
             (self.settling, self.window) = (self.settling.max(aftermath), Window::default());
         } else if self.settling > 0.0 {
             self.settling -= sample.seconds;
@@ -141,6 +136,16 @@ impl Tuner {
             }
         }
         self.level
+    }
+
+    /// Small requests are bound by the round trip, so that alone says where to begin.
+    fn leap(&mut self, sample: &Sample) {
+        let bytes = self.rate_limit.unwrap_or(u64::MAX).min(FIRST_FLIGHT);
+        let by_round_trip = self.level as f64 * (sample.round_trip / SHORT_ROUND_TRIP).min(16.0);
+        let level = (by_round_trip as usize).min((bytes / sample.object_size.max(1)) as usize);
+        if level.min(self.most) > self.level {
+            (self.level, self.window) = (level.min(self.most), Window::default());
+        }
     }
 
     fn is_measured(&self, &Sample { round_trip, is_sending, .. }: &Sample) -> bool {

@@ -70,7 +70,7 @@ fn simulate(tuner: &mut Tuner, link: Link, seconds: f64) -> Outcome {
             round_trip: link.round_trip,
             connecting: level.saturating_sub(connected),
             busy: if is_disk_bound { (served * each) as usize } else { level },
-            is_light: link.size < 1e5,
+            object_size: link.size as u64,
             is_sending: true,
             wanted: !is_disk_bound,
         });
@@ -93,6 +93,7 @@ fn median(outcome: &Outcome) -> usize {
 fn a_far_link_is_filled_within_a_few_round_trips() {
     assert!(fresh(FAR, 8.0 * FAR.round_trip).levels.last() >= Some(&128));
     assert_eq!(fresh(Link { size: 4096.0, ..FAR }, 16.0 * FAR.round_trip).levels.last(), Some(&512));
+    assert!(fresh(Link { size: 1e6, ..FAR }, TICK).levels.last() >= Some(&64));
 }
 
 #[test]

@@ -24,8 +24,8 @@ pub struct Sample {
     pub round_trip: f64,
     pub connecting: usize,
     pub busy: usize,
-    /// The objects to come are small, so that many at once cost little even on a thin link.
-    pub is_light: bool,
+    /// The mean size of the objects to come; 0 while the work is look-ups or deletions.
+    pub object_size: u64,
     /// The bytes are mostly written to sockets, rather than read from them.
     pub is_sending: bool,
     /// Work was waiting for a thread, with room downstream for its result.
