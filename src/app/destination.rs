@@ -10,10 +10,10 @@ use crate::cli::{Location, TransferSettings};
 use crate::codec::text;
 use crate::engine::{EngineOptions, Surroundings};
 use crate::error::{Context, Error, Kind, Result};
-use crate::model::Target;
+use crate::model::{Fidelity, Target};
 use crate::plan::{Destination, Mode};
 use crate::source::{BlobSource, FileSource};
-use crate::target::{BlobTarget, FileTarget, InPlace, LineTarget, Sink};
+use crate::target::{BlobTarget, FileTarget, InPlace, LineTarget, Sink, fidelity};
 
 pub fn resolve(
     places: &Places,
@@ -46,7 +46,7 @@ fn records(sink: impl Sink, settings: &TransferSettings, around: &Surroundings) 
         exact_name: matches!(&settings.sources[..], [only] if only.location == Location::Standard)
             .then(|| "-".into()),
         has_directories: false,
-        is_case_blind: false,
+        fidelity: Fidelity::default(),
     }
 }
 
@@ -79,7 +79,7 @@ fn blobs(
         folder,
         exact_name,
         has_directories: false,
-        is_case_blind: false,
+        fidelity: Fidelity::default(),
     })
 }
 
@@ -106,7 +106,7 @@ fn in_place(path: Option<&str>, settings: &TransferSettings, is_one_object: bool
         folder: String::new(),
         exact_name: Some(name.to_owned()),
         has_directories: false,
-        is_case_blind: false,
+        fidelity: Fidelity::default(),
     })
 }
 
@@ -131,8 +131,11 @@ fn local(path: &str, settings: &TransferSettings, is_one_object: bool) -> Result
     let names_are_given = exact_name.is_some() || !settings.plan.new_names.is_empty();
     let target = FileTarget::new((!names_are_given).then(|| PathBuf::from(&folder)), settings.file.clone());
     let is_changed = !settings.plan.dry_run && settings.plan.mode != Mode::Verify;
+    let is_probed = is_changed && (!is_one_object || settings.plan.mode != Mode::Copy);
+    // Few users can give files away, so without a probe the owners are not compared.
+    let unprobed = Fidelity { loses_owners: true, ..Fidelity::default() };
     Ok(Destination {
-        is_case_blind: !is_one_object && is_changed && target.is_case_blind(),
+        fidelity: if is_probed { fidelity(Path::new(&folder)) } else { unprobed },
         target: Arc::new(target),
         // Links at the destination are never followed to find something to delete.
         view: Some(Arc::new(FileSource::new(false, settings.file.handles_per_file))),

@@ -6,6 +6,7 @@ use super::variable;
 use crate::azure::{Account, AccountOptions, BlobUrl, Queue, Role, Table};
 use crate::cli::{Command, Location, Settings, SourceSpec};
 use crate::codec::percent;
+use crate::codec::url::Url;
 use crate::engine::Surroundings;
 use crate::error::{Error, Result};
 use crate::model::{Counters, Source};
@@ -23,7 +24,7 @@ pub struct Places {
     /// `-r`.
     readers: Option<usize>,
     pub read_ahead: ReadAhead,
-    counters: Arc<Counters>,
+    export_counters: Arc<Counters>,
 }
 
 /// A source, a path in it, and how to read that path.
@@ -36,17 +37,20 @@ pub struct Place {
 
 impl Places {
     pub fn new(settings: &Settings, around: Surroundings) -> Result<Self> {
+        let transfer =
+            if let Command::Transfer(transfer) = &settings.command { Some(transfer) } else { None };
         Ok(Self {
-            counters: around.counters.clone(),
+            // A destination that holds records counts those that arrive.
+            export_counters: match transfer.is_some_and(|it| it.destination.holds_records()) {
+                true => Arc::default(),
+                false => around.counters.clone(),
+            },
             read_ahead: ReadAhead::default(),
             http: Http::new(settings.net.clone(), around.counters, around.cancel, around.report)?,
             account_options: settings.account.clone(),
             account: OnceLock::new(),
             files: Arc::new(FileSource::new(settings.follow_symlinks, settings.handles_per_file)),
-            readers: match &settings.command {
-                Command::Transfer(transfer) => transfer.engine.readers,
-                _ => None,
-            },
+            readers: transfer.and_then(|transfer| transfer.engine.readers),
         })
     }
 
@@ -63,6 +67,10 @@ impl Places {
             Location::Url(url) => self.account()?.locate_url(url, role),
             _ => Err(Error::usage("this needs a blob or container: az://CONTAINER/PATH, or its URL")),
         }
+    }
+
+    pub fn is_blob_url(&self, url: &Url) -> Result<bool> {
+        Ok(self.account()?.is_blob_url(url))
     }
 
     pub fn table(&self, name: &str) -> Result<Table> {
@@ -85,7 +93,7 @@ impl Places {
             Location::Standard => place(Arc::new(StandardInput::default()), ""),
             Location::Table(name) => {
                 let table =
-                    Arc::new(TableSource::new(self.table(name)?, self.readers, self.counters.clone()));
+                    Arc::new(TableSource::new(self.table(name)?, self.readers, self.export_counters.clone()));
                 place(table.clone(), &table.file_name())
             }
             Location::Queue(_) => {
@@ -96,7 +104,7 @@ impl Places {
             Location::S3 { bucket, key } => {
                 place(Arc::new(S3Source::new(Bucket::configure(self.http.clone(), bucket, &variable)?)), key)
             }
-            Location::Url(url) if !spec.is_blob && !self.account()?.is_blob_url(url) => {
+            Location::Url(url) if !spec.is_blob && !self.is_blob_url(url)? => {
                 // An encoded slash is part of the last segment, and must not turn that into a path.
                 let segments = url.path[1..]
                     .split('/')

@@ -11,7 +11,7 @@ use crate::engine::{Engine, Publishing, Surroundings};
 use crate::error::{Context, Error, Kind, Result};
 use crate::model::{Action, Bottleneck, Source};
 use crate::os;
-use crate::plan::{Matching, NameList, Planner, Selection};
+use crate::plan::{Matching, NameList, Planner, Selection, Urls};
 use crate::source::vhd::Vhd;
 use crate::source::{Gunzip, Gzip, Transform, Transformed};
 
@@ -54,25 +54,15 @@ pub fn run(places: &Places, settings: TransferSettings, around: Surroundings) ->
         &around.cancel,
     )?;
 
-    let select_url = |line: &str| match Location::parse(line) {
-        Ok(Location::Path(_) | Location::Standard) => None,
-        location => Some(location.and_then(|location| {
-            let selection = select(
-                places,
-                &SourceSpec { location, matching: Matching::Usual, is_blob: false },
-                &settings,
-            )?;
-            Ok(selection.with_line(line.to_owned()))
-        })),
-    };
+    let urls = ListedUrls { places, settings: &settings };
     // Each message is planned afresh, as a name that comes again is to be copied again.
     let plan_message = |names, submit: &(dyn Fn(Action) + Sync)| {
         Planner::new(settings.plan.clone(), destination.clone(), &selections, true, submit, &around.cancel)?
-            .plan_list(names, &select_url)
+            .plan_list(names, &urls)
     };
     let planned = match list {
         None => planner.plan(),
-        Some(Names::List(list)) => planner.plan_list(list, &select_url),
+        Some(Names::List(list)) => planner.plan_list(list, &urls),
         Some(Names::Queue(queue)) => queue.drain(&engine, &plan_message),
     };
     around.counters.planning_done.set(1);
@@ -86,6 +76,30 @@ pub fn run(places: &Places, settings: TransferSettings, around: Surroundings) ->
         target.finish()?;
     }
     Ok(engine.bottleneck())
+}
+
+struct ListedUrls<'a> {
+    places: &'a Places,
+    settings: &'a TransferSettings,
+}
+
+impl Urls for ListedUrls<'_> {
+    fn select(&self, line: &str) -> Option<Result<Selection>> {
+        match Location::parse(line) {
+            Ok(Location::Path(_) | Location::Standard) => None,
+            location => Some(location.and_then(|location| {
+                let spec = SourceSpec { location, matching: Matching::Usual, is_blob: false };
+                Ok(select(self.places, &spec, self.settings)?.with_line(line.to_owned()))
+            })),
+        }
+    }
+
+    fn is_looked_up(&self, line: &str) -> bool {
+        match Location::parse(line) {
+            Ok(Location::Url(url)) => self.places.is_blob_url(&url).unwrap_or(false),
+            location => matches!(location, Ok(Location::Azure { .. } | Location::S3 { .. })),
+        }
+    }
 }
 
 fn select(places: &Places, spec: &SourceSpec, settings: &TransferSettings) -> Result<Selection> {

@@ -238,10 +238,10 @@ impl Container {
         })
     }
 
-    /// Set Blob Metadata.
-    pub fn set_metadata(&self, blob: &str, options: &WriteOptions) -> Result<()> {
+    /// Set Blob Metadata, if the blob is still the version `etag`.
+    pub fn set_metadata(&self, blob: &str, options: &WriteOptions, etag: Option<&str>) -> Result<()> {
         self.service.perform(blob, || {
-            let call = self.on_blob(Method::PUT, blob).query("comp", "metadata");
+            let call = self.on_blob(Method::PUT, blob).query("comp", "metadata").header_if("if-match", etag);
             with_metadata(call, &options.properties).header_if("x-ms-lease-id", options.lease.as_ref())
         })
     }

@@ -43,8 +43,11 @@ pub fn route(arguments: &Arguments) -> Result<Route> {
         .map(|name| name.trim_end_matches('\r').to_owned())
         .filter(|name| !name.is_empty())
         .collect();
-    let files =
-        arguments.all("source_file").map(Location::of_argument).collect::<Result<Vec<_>>>().about("-f")?;
+    let files = arguments
+        .all("source_file")
+        .map(|file| Location::of_argument(file, false))
+        .collect::<Result<Vec<_>>>()
+        .about("-f")?;
     let container = || {
         arguments
             .get("container_name")
@@ -96,7 +99,7 @@ pub fn route(arguments: &Arguments) -> Result<Route> {
         .collect();
     let (destination, new_names) = match (blob_type, names.as_slice()) {
         (Some(_), _) => (Location::Azure { container: container()?, path: String::new() }, names),
-        (None, [path]) if sources.len() == 1 => (Location::of_argument(path)?, Vec::new()),
+        (None, [path]) if sources.len() == 1 => (Location::parse(path)?, Vec::new()),
         (None, _) => (Location::Path("./".into()), names),
     };
     Ok(Route {

@@ -27,23 +27,27 @@ pub enum Location {
     Queue(String),
 }
 
+const DASHES: [char; 5] = ['\u{2010}', '\u{2011}', '–', '—', '−'];
 const SCHEMES: [&str; 6] = ["az", "s3", "http", "https", "table", "queue"];
 
 impl Location {
-    /// Like `parse`, but refuses a slip of the keyboard or the clipboard that would pass for a new local path.
-    pub fn of_argument(argument: &str) -> Result<Self> {
+    /// Like `parse`, but refuses a slip of the keyboard or the clipboard that would pass for a local path.
+    pub fn of_argument(argument: &str, is_destination: bool) -> Result<Self> {
         let location = Self::parse(argument)?;
         let Self::Path(path) = &location else { return Ok(location) };
         let first = path.split('/').next().unwrap_or_default();
         let is_scheme = |word: &str| SCHEMES.iter().any(|scheme| scheme.eq_ignore_ascii_case(word));
-        let is_word = |word: &str| !word.is_empty() && word.bytes().all(|c| c.is_ascii_alphabetic());
+        // As rclone and scp write a remote place.
+        let is_remote = |word: &str, rest: &str| {
+            is_destination
+                && word.bytes().all(|c| c.is_ascii_alphabetic())
+                && !rest.starts_with(char::is_numeric)
+        };
         let slip = match first.split_once(':') {
-            _ if path.starts_with(['\u{2010}', '\u{2011}', '–', '—', '−']) => {
-                "an option starts with two plain hyphens"
-            }
+            _ if path.starts_with(DASHES) => "an option starts with plain hyphens",
             _ if first.contains(".blob.core.") => "a URL starts with https://",
-            Some((word, _)) if is_scheme(word) || is_word(word) => {
-                "a container is written az://CONTAINER/PATH"
+            Some((word, rest)) if is_scheme(word) || is_remote(word, rest) => {
+                "a remote place starts with az://, https:// or s3://"
             }
             None if is_scheme(first) && path[first.len()..].starts_with("//") => {
                 "a colon is missing before //"
@@ -53,7 +57,10 @@ impl Location {
         if Path::new(first).exists() {
             return Ok(location);
         }
-        Err(Error::usage(format!("'{path}' is not taken for a local path unless it starts with ./; {slip}")))
+        // The rest may be a key or a password.
+        let start = first.split_inclusive([':', '=']).next().unwrap_or_default();
+        let start: String = start.chars().take(16).collect();
+        Err(Error::usage(format!("'{start}…': {slip}; a local path like this needs ./ before it")))
     }
 
     pub fn parse(argument: &str) -> Result<Self> {

@@ -127,8 +127,10 @@ fn command(
         }
         return transfer(arguments, None, classic::route(arguments)?, handles, variable);
     };
-    let mut locations =
-        operands.iter().map(|operand| Location::of_argument(operand)).collect::<Result<Vec<_>>>()?;
+    let location = |(index, operand): (usize, &String)| {
+        Location::of_argument(operand, info.form == flags::COPY && index + 1 == operands.len())
+    };
+    let mut locations = operands.iter().enumerate().map(location).collect::<Result<Vec<_>>>()?;
     let allowed = match info.name {
         _ if arguments.has("files-from") => 1..=2,
         "copy" => 2..=usize::MAX,

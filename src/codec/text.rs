@@ -72,6 +72,13 @@ pub fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// The same for names that differ only in letter case. Unlike `to_lowercase`, it gives Σ, σ and ς one form.
+pub fn fold_case(name: &str) -> String {
+    // No volume takes ß for ss.
+    let capital = |c: char| if c.to_uppercase().len() == 1 { c.to_uppercase().next() } else { Some(c) };
+    name.chars().flat_map(capital).flat_map(char::to_lowercase).collect()
+}
+
 /// Up to and including the last slash.
 pub fn folder_part(path: &str) -> &str {
     &path[..path.rfind('/').map_or(0, |slash| slash + 1)]

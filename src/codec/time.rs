@@ -66,8 +66,8 @@ pub fn unix_nanos(time: SystemTime) -> i64 {
 
 /// Whether `stored` may be what a volume with a coarse clock made of `exact`. Both are in nanoseconds.
 pub fn may_be_rounded(stored: i64, exact: i64) -> bool {
-    // exFAT, whole seconds, FAT.
-    let steps = [10_000_000, 1_000_000_000, 2_000_000_000];
+    // SMB and NTFS, exFAT, whole seconds, FAT.
+    let steps = [100, 10_000_000, 1_000_000_000, 2_000_000_000];
     stored == exact || steps.iter().any(|&step| stored % step == 0 && stored.abs_diff(exact) < step as u64)
 }
 

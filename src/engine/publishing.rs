@@ -10,7 +10,7 @@ use super::reader::Task;
 use super::worker::is_worth_resuming;
 use super::{Engine, Publishing, supervisor};
 use crate::error::{Error, Kind, Result};
-use crate::model::{Entry, Flush, Lock, Outcome, Upload, wait};
+use crate::model::{Entry, Flush, Lock, Outcome, Skip, Upload, wait};
 
 /// From this many files on, flushing their whole volume once is cheaper than flushing each.
 const SMALLEST_VOLUME_FLUSH: usize = 8;
@@ -119,7 +119,10 @@ impl Engine {
         let staged = self.publisher.staged.take();
         self.publisher.is_last_step.store(true, Relaxed);
         if !is_complete {
-            staged.iter().for_each(|sealed| sealed.upload.abort(true));
+            for Sealed { job, upload, .. } in staged {
+                upload.abort(true);
+                self.end(job, Outcome::Skipped(Skip::Withheld));
+            }
             if self.around.cancel.check().is_ok() {
                 self.report_failure(Error::failed(
                     "nothing was published, as --atomic needs everything to be staged first",

@@ -64,6 +64,8 @@ pub enum Skip {
     Symlink,
     Special,
     EmptyDirectory,
+    /// Staged under `--atomic`, but something else failed.
+    Withheld,
 }
 
 /// Takes the events of a job, from any thread.

@@ -27,7 +27,7 @@ pub use layout::{Layout, Span};
 pub use lock::{Lock, Semaphore, wait};
 pub use receipt::Receipt;
 pub use source::{Address, Block, Flow, Listed, Object, Piece, Source, Visit};
-pub use target::{Data, Flush, Part, Placed, Target, Upload};
+pub use target::{Data, Fidelity, Flush, Part, Placed, Target, Upload};
 pub use throttle::Throttle;
 
 /// Looks up an environment variable.

@@ -8,6 +8,11 @@ pub trait Source: Send + Sync {
     /// The object or directory at exactly this path, following a link.
     fn find(&self, path: &str) -> Result<Option<Entry>>;
 
+    /// The link at exactly this path, unless listings would follow it.
+    fn find_link(&self, _path: &str) -> Option<Entry> {
+        None
+    }
+
     /// Visits everything whose path starts with `prefix`, in any order and from several threads. Local
     /// prefixes are whole directories. An error means that the listing is incomplete.
     fn list(&self, _prefix: &str, _visit: &Visit) -> Result<()> {

@@ -21,12 +21,27 @@ pub trait Target: Send + Sync {
     /// Starts writing `source` to `path`. Nothing shows under that name before `Upload::publish`.
     fn begin(&self, path: &str, source: &Arc<dyn Object>) -> Result<(Box<dyn Upload>, Layout)>;
 
+    /// Gives an existing copy the entry's mode and owner. False if it has to be copied again for that.
+    fn set_access(&self, _path: &str, _entry: &Entry) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Runs once after the last upload is published.
     fn finish(&self) -> Result<()> {
         Ok(())
     }
 
     fn is_remote(&self) -> bool;
+}
+
+/// What a destination does not keep exactly.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Fidelity {
+    /// It takes `Ab` and `ab` for one name.
+    pub is_case_blind: bool,
+    pub rounds_times: bool,
+    pub loses_modes: bool,
+    pub loses_owners: bool,
 }
 
 /// One object on its way in: `holds` or `put` for every span, then `seal`, then `publish`.

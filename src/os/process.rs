@@ -45,11 +45,6 @@ pub fn on_interrupt(handle: impl FnOnce(u8) + Send + 'static) -> io::Result<()> 
     Ok(())
 }
 
-/// Whether this process can give files to other users.
-pub fn can_set_owners() -> bool {
-    rustix::process::geteuid().is_root()
-}
-
 pub fn descriptor_limit() -> usize {
     rustix::process::getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize)
 }

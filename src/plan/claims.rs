@@ -75,7 +75,7 @@ impl Claims {
     }
 
     fn locate(&self, name: &str) -> (usize, [u32; 2]) {
-        let folded = self.is_case_blind.then(|| name.to_lowercase());
+        let folded = self.is_case_blind.then(|| text::fold_case(name));
         let hash = checksum::stable_hash(self.seed, folded.as_deref().unwrap_or(name).as_bytes());
         (hash as usize % TABLES, [hash as u32, (hash >> 32) as u32])
     }

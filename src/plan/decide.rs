@@ -8,7 +8,6 @@ use super::{Destination, Mode, PlanOptions};
 use crate::error::{Error, Kind, Result};
 use crate::model::layout::DEFAULT_PART;
 use crate::model::{Action, Buffers, Entry, EntryKind, Outcome, Precheck, Skip, Transfer};
-use crate::os;
 
 /// What deciding needs, shared with the engine's threads for decisions that take a request.
 pub struct Decider {
@@ -99,13 +98,17 @@ impl Decider {
             }
             (Mode::Copy, ..) => Verdict::Copy("selected"),
             (_, _, Some(reason)) => Verdict::Copy(reason),
-            (_, Some(existing), None) if self.lacks_access(&existing, entry) => {
-                Verdict::Copy("mode or owner differs")
-            }
-            (Mode::Update, Some(existing), None) => existing.judge(entry),
+            (Mode::Update, Some(existing), None) => existing.judge(entry, self.destination.fidelity),
             _ => Verdict::Compare,
         };
+        let lacks_access = existing.is_some_and(|existing| self.lacks_access(&existing, entry));
         Some(match verdict {
+            Verdict::Unchanged if lacks_access && !options.remove_source && !options.dry_run => {
+                self.set_access(transfer)
+            }
+            Verdict::Unchanged | Verdict::Compare if lacks_access => {
+                self.copy(transfer, "mode or owner differs")
+            }
             // A time is no proof on which to remove the only other copy.
             Verdict::Unchanged if !options.remove_source => skip(*transfer, Skip::Unchanged),
             Verdict::Unchanged | Verdict::Compare if can_be_read_twice(entry) => {
@@ -129,7 +132,10 @@ impl Decider {
         let is_restamped =
             options.preserve && self.destination.has_directories && options.mode != Mode::NoClobber;
         let is_current = existing.is_some_and(|it| {
-            let is_same = || it.judge(entry) == Verdict::Unchanged && !self.lacks_access(&it, entry);
+            let is_same = || {
+                it.judge(entry, self.destination.fidelity) == Verdict::Unchanged
+                    && !self.lacks_access(&it, entry)
+            };
             !options.preserve || options.mode == Mode::NoClobber || is_same()
         });
         match options.mode {
@@ -147,9 +153,19 @@ impl Decider {
 
     /// chmod and chown leave the time alone.
     fn lacks_access(&self, existing: &Record, entry: &Entry) -> bool {
-        let keeps_owner = || self.destination.target.is_remote() || os::process::can_set_owners();
-        self.options.preserve
-            && entry.access.is_some_and(|access| !existing.has_access(access, keeps_owner()))
+        let is_kept = |access| existing.has_access(access, self.destination.fidelity);
+        self.options.preserve && !entry.access.is_none_or(is_kept)
+    }
+
+    fn set_access(&self, transfer: Box<Transfer>) -> Action {
+        let target = self.destination.target.clone();
+        Action::Later(Box::new(move || {
+            // Whatever stands in the way, copying settles it or fails for a reason of its own.
+            Some(match target.set_access(&transfer.path, &transfer.entry) {
+                Ok(true) => Action::Report(transfer.subject.ends(Outcome::Copied { bytes: 0 })),
+                _ => Action::Copy(transfer),
+            })
+        }))
     }
 
     /// Whether a blob looks like the very result of this copy, as after an interrupted run.

@@ -17,7 +17,7 @@ struct Item {
 
 #[derive(Default)]
 pub struct Inventory {
-    seed: u64,
+    keys: Keys,
     /// Sorted by key.
     items: Vec<Item>,
     /// A bit for each item: the source has that name too.
@@ -39,8 +39,9 @@ impl Inventory {
         is_worthwhile: &(dyn Fn(u64) -> bool + Sync),
     ) -> Self {
         let Some(view) = &destination.view else { return Self::default() };
-        let (seed, listed) = (checksum::random(), AtomicU64::new(0));
-        let inventory = Lock::new(Self { seed, ..Self::default() });
+        let keys = Keys { seed: checksum::random(), is_case_blind: destination.fidelity.is_case_blind };
+        let listed = AtomicU64::new(0);
+        let inventory = Lock::new(Self { keys, ..Self::default() });
         let listing = view.list(&format!("{}{scope}", destination.folder), &|found| {
             let entry = match found {
                 Listed::Entry(entry) => entry,
@@ -55,7 +56,7 @@ impl Inventory {
                 return Flow::SkipFolder;
             }
             if entry.is_folder() || options.shard.is_none_or(|shard| shard.owns(name, 0)) {
-                let item = Item { key: key(seed, name, entry.is_folder()), record: Record::of(&entry) };
+                let item = Item { key: keys.of(name, entry.is_folder()), record: Record::of(&entry) };
                 inventory.lock().items.push(item);
             }
             match () {
@@ -80,7 +81,7 @@ impl Inventory {
     }
 
     fn position(&self, name: &str, is_folder: bool) -> Option<usize> {
-        self.items.binary_search_by_key(&key(self.seed, name, is_folder), |item| item.key).ok()
+        self.items.binary_search_by_key(&self.keys.of(name, is_folder), |item| item.key).ok()
     }
 
     pub fn get(&self, name: &str, is_folder: bool) -> Option<Record> {
@@ -122,11 +123,20 @@ impl Inventory {
     }
 }
 
-/// A file and a folder of one name are different things.
-fn key(seed: u64, name: &str, is_folder: bool) -> u64 {
-    let name = if is_folder { name.trim_end_matches('/') } else { name };
-    // Not in the seed: for short names, a change of the seed is the same as a change of the name.
-    checksum::stable_hash(seed, name.as_bytes()) ^ u64::from(is_folder)
+#[derive(Clone, Copy, Default)]
+struct Keys {
+    seed: u64,
+    is_case_blind: bool,
+}
+
+impl Keys {
+    /// A file and a folder of one name are different things.
+    fn of(&self, name: &str, is_folder: bool) -> u64 {
+        let name = if is_folder { name.trim_end_matches('/') } else { name };
+        let folded = self.is_case_blind.then(|| text::fold_case(name));
+        // Not in the seed: for short names, a change of the seed is the same as a change of the name.
+        checksum::stable_hash(self.seed, folded.as_deref().unwrap_or(name).as_bytes()) ^ u64::from(is_folder)
+    }
 }
 
 #[cfg(test)]
@@ -143,7 +153,8 @@ mod tests {
                 .flat_map(|start| ('0'..='z').map(move |end| format!("{start}{end}"))),
         );
         for seed in 0..16 {
-            let keys = names.iter().flat_map(|name| [key(seed, name, false), key(seed, name, true)]);
+            let keys = Keys { seed, is_case_blind: false };
+            let keys = names.iter().flat_map(|name| [keys.of(name, false), keys.of(name, true)]);
             assert_eq!(keys.collect::<HashSet<_>>().len(), 2 * names.len());
         }
     }

@@ -9,7 +9,8 @@ mod compare;
 mod decide;
 mod filter;
 mod inventory;
-mod names;
+mod listed;
+mod name_list;
 mod naming;
 mod new_names;
 mod overlap;
@@ -21,12 +22,13 @@ mod unchanged;
 use std::sync::Arc;
 
 pub use filter::Filter;
-pub use names::{NameList, Resolve};
+pub use listed::Urls;
+pub use name_list::NameList;
 pub use naming::{Naming, Suffix};
 pub use planner::Planner;
 pub use selection::{Matching, Selection};
 
-use crate::model::{Shard, Source, Target};
+use crate::model::{Fidelity, Shard, Source, Target};
 
 #[derive(Clone, Debug, Default)]
 pub struct PlanOptions {
@@ -69,5 +71,5 @@ pub struct Destination {
     pub exact_name: Option<String>,
     /// Folders are real directories, so one name cannot be both a file and a folder.
     pub has_directories: bool,
-    pub is_case_blind: bool,
+    pub fidelity: Fidelity,
 }

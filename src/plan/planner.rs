@@ -82,8 +82,8 @@ impl<'a> Planner<'a> {
             && keeps_names
             && !has_name_list
             && !(destination.has_directories && selections[0].source.is_remote());
-        let claims = (!is_one_to_one || destination.is_case_blind)
-            .then(|| Lock::new(Claims::new(destination.has_directories, destination.is_case_blind)));
+        let claims = (!is_one_to_one || destination.fidelity.is_case_blind)
+            .then(|| Lock::new(Claims::new(destination.has_directories, destination.fidelity.is_case_blind)));
         Ok(Self {
             decider: Arc::new(Decider { options, destination, buffers: Buffers::default() }),
             selections,
@@ -116,7 +116,7 @@ impl<'a> Planner<'a> {
         }
         let mut is_listed = true;
         for selection in self.selections {
-            is_listed &= self.walk(selection, None);
+            is_listed &= self.walk(selection);
         }
         self.plan_respelled();
         // An empty source may be meant only where deleting has been allowed for it.
@@ -130,10 +130,10 @@ impl<'a> Planner<'a> {
     }
 
     /// Like `try_walk`, but reports a listing that failed, and then returns false.
-    pub(super) fn walk(&self, selection: &Selection, base: Option<&str>) -> bool {
+    fn walk(&self, selection: &Selection) -> bool {
         // No line of a list file selects SOURCE itself.
         let subject = || Subject::new(selection.label(), Some(selection.line.clone().unwrap_or_default()));
-        self.try_walk(selection, base).map_err(|error| self.fail(subject(), error)).is_ok()
+        self.try_walk(selection, None).map_err(|error| self.fail(subject(), error)).is_ok()
     }
 
     /// Takes a selection's entries, named from `base` on if that is given.

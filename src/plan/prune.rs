@@ -151,6 +151,6 @@ impl Planner<'_> {
                 Some(Action::Report(subject.ends(outcome)))
             })));
         }
-        settle()
+        settle() || self.options().dry_run
     }
 }

@@ -130,7 +130,8 @@ impl Selection {
             };
             found.store(true, Relaxed);
             // The folder's own marker has no name within it.
-            if name.is_empty() { Flow::Continue } else { visit(listed, &name) }
+            let is_marker = matches!(&listed, Listed::Entry(entry) if entry.is_folder());
+            if name.is_empty() && is_marker { Flow::Continue } else { visit(listed, &name) }
         });
         let nothing = || absence.clone().unwrap_or_else(|| Error::new(Kind::NotFound, "nothing matches"));
         let result = match listing {

@@ -2,7 +2,7 @@
 
 use crate::codec::checksum;
 use crate::codec::time::{may_be_rounded, unix_nanos};
-use crate::model::{Entry, EntryKind};
+use crate::model::{Entry, EntryKind, Fidelity};
 use crate::os::file::Access;
 
 /// Last-Modified counts whole seconds, so a copy made this soon after it may have missed a second change.
@@ -91,10 +91,15 @@ impl Record {
         self.properties == short_digest(digest)
     }
 
-    /// Without `keeps_owner`, neither the owner nor the set-ID bits that go with it can be had.
-    pub fn has_access(&self, access: Access, keeps_owner: bool) -> bool {
+    /// As far as the destination can have it.
+    pub fn has_access(&self, access: Access, fidelity: Fidelity) -> bool {
         let (ours, theirs) = (self.access, short_access(access));
-        if keeps_owner { ours == theirs } else { ours[0] & 0o1777 == theirs[0] & 0o1777 }
+        match fidelity {
+            Fidelity { loses_modes: true, .. } => true,
+            // The set-ID bits go with the owner.
+            Fidelity { loses_owners: true, .. } => ours[0] & 0o1777 == theirs[0] & 0o1777,
+            _ => ours == theirs,
+        }
     }
 
     /// What rules out equal content, whatever the times say.
@@ -112,7 +117,7 @@ impl Record {
     }
 
     /// `--update`, for a record that shows no `difference`.
-    pub fn judge(&self, source: &Entry) -> Verdict {
+    pub fn judge(&self, source: &Entry, fidelity: Fidelity) -> Verdict {
         let (Some(time), own_time) = (source.time().map(unix_nanos), self.time) else {
             return Verdict::Copy("source has no time");
         };
@@ -122,7 +127,9 @@ impl Record {
             let may_hide_change =
                 source.mtime.is_none() && self.is(WRITTEN_SOON_AFTER) && source.trusted_md5().is_some();
             return match () {
-                () if !is_equal && may_be_rounded(own_time, time) => Verdict::Compare,
+                () if !is_equal && fidelity.rounds_times && may_be_rounded(own_time, time) => {
+                    Verdict::Compare
+                }
                 () if !is_equal => Verdict::Copy("time differs"),
                 () if may_hide_change && self.md5().is_none() => Verdict::Compare,
                 () => Verdict::Unchanged,
@@ -161,7 +168,6 @@ mod tests {
             (&file, entry(Some(100), 50, None), Verdict::Unchanged),
             (&file, entry(Some(900), 900, None), Verdict::Copy("time differs")),
             (&file, entry(Some(99), 900, None), Verdict::Copy("time differs")),
-            (&entry(Some(101), 200, None), entry(Some(100), 900, None), Verdict::Compare),
             (&file, entry(None, 900, Some(1)), Verdict::Compare),
             (&file, entry(None, 201, None), Verdict::Unchanged),
             (&file, entry(None, 150, None), Verdict::Copy("source is newer")),
@@ -169,8 +175,14 @@ mod tests {
             (&entry(None, 100, Some(1)), entry(Some(100), 500, None), Verdict::Unchanged),
         ];
         for (index, (source, destination, expected)) in cases.into_iter().enumerate() {
-            assert_eq!(Record::of(&destination).judge(source), expected, "case {index}");
+            assert_eq!(Record::of(&destination).judge(source, Fidelity::default()), expected, "case {index}");
         }
+        let (rounded, odd) = (Record::of(&entry(Some(100), 900, None)), entry(Some(101), 200, None));
+        assert_eq!(rounded.judge(&odd, Fidelity::default()), Verdict::Copy("time differs"));
+        assert_eq!(
+            rounded.judge(&odd, Fidelity { rounds_times: true, ..Fidelity::default() }),
+            Verdict::Compare
+        );
         assert_eq!(
             Record::of(&entry(Some(1), 1, Some(1))).difference(&entry(Some(1), 1, Some(2)), false),
             Some("checksum differs")

@@ -138,9 +138,9 @@ impl Reporter {
                 return (error.kind != Kind::Closed).then(|| (Stream::Messages, error_line(error)));
             }
             _ if options.json => None,
-            Outcome::Skipped(Skip::Unchanged) => {
-                (options.verbose || options.dry_run).then(|| format!("skipped {name}: unchanged"))
-            }
+            Outcome::Skipped(reason @ (Skip::Unchanged | Skip::Withheld)) => (options.verbose
+                || options.dry_run)
+                .then(|| format!("skipped {name}: {}", summary::reason(*reason))),
             Outcome::Skipped(reason) => {
                 return Some((Stream::Messages, format!("skipped {name}: {}", summary::explain(*reason))));
             }
@@ -172,7 +172,9 @@ impl Report for Reporter {
         for (stream, line) in text.into_iter().chain(json.map(|line| (Stream::Results, line))) {
             let _ = console.line(stream, &line);
         }
-        if let (Outcome::Failed(_), Some(list)) = (&event.outcome, failed_list) {
+        if let (Outcome::Failed(_) | Outcome::Skipped(Skip::Withheld), Some(list)) =
+            (&event.outcome, failed_list)
+        {
             list.add(event.subject);
         }
     }

@@ -48,6 +48,7 @@ pub fn reason(skip: Skip) -> &'static str {
         Skip::Symlink => "symbolic link",
         Skip::Special => "not a regular file",
         Skip::EmptyDirectory => "empty directory",
+        Skip::Withheld => "staged, not published",
     }
 }
 
@@ -57,7 +58,7 @@ pub fn explain(skip: Skip) -> String {
         Skip::Symlink => " (--follow-symlinks or --preserve copies it)",
         Skip::EmptyDirectory => " (--preserve keeps it)",
         Skip::Exists => " (--no-clobber)",
-        Skip::Unchanged | Skip::Special => "",
+        Skip::Unchanged | Skip::Special | Skip::Withheld => "",
     };
     format!("{}{remedy}", reason(skip))
 }

@@ -48,6 +48,12 @@ impl Source for FileSource {
         Ok(metadata.map(|metadata| entry_of(path.to_owned(), &metadata)))
     }
 
+    fn find_link(&self, path: &str) -> Option<Entry> {
+        let found =
+            fs::symlink_metadata(path).ok().filter(|found| found.is_symlink() && !self.follow_symlinks)?;
+        Some(entry_of(path.to_owned(), &found))
+    }
+
     fn list(&self, prefix: &str, visit: &Visit) -> Result<()> {
         walk::walk(prefix, self.follow_symlinks, visit)
     }

@@ -42,6 +42,10 @@ impl Source for Transformed {
         Ok(self.inner.find(path)?.map(|entry| self.described(entry)))
     }
 
+    fn find_link(&self, path: &str) -> Option<Entry> {
+        self.inner.find_link(path)
+    }
+
     fn list(&self, prefix: &str, visit: &Visit) -> Result<()> {
         self.inner.list(prefix, &|listed| match listed {
             Listed::Entry(entry) => visit(Listed::Entry(self.described(entry))),

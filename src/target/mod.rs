@@ -7,7 +7,7 @@ mod lines;
 mod null;
 
 pub use blob::{BlobOptions, BlobTarget, Sharing};
-pub use file::{FileOptions, FileTarget};
+pub use file::{FileOptions, FileTarget, fidelity};
 pub use in_place::InPlace;
 pub use lines::{LineTarget, Sink};
 pub use null::Null;

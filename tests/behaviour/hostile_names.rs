@@ -91,3 +91,14 @@ fn control_characters_are_escaped_when_printed() {
         assert!(output.to_string().contains("[31m"), "{output}");
     }
 }
+
+#[test]
+fn data_under_a_folders_own_name_is_not_passed_over() {
+    let store = Store::fake();
+    store.blobs().insert("d/", Blob::block("content"));
+    store.put("d/f", "x");
+    for line in ["copy az://{c}/d out", "verify az://{c}/d out"] {
+        store.run(line).code(1).says("no name of its own");
+    }
+    assert_eq!(store.dir.read("out/f"), b"x");
+}

@@ -100,6 +100,9 @@ fn the_summary_counts_only_objects_as_failed_and_speaks_of_what_was_done() {
     store.run("sync az://{c} out --delete --max-delete 0").code(1).prints("2 skipped, with an error");
     store.run("sync az://{c} out --delete --max-delete 0 --dry-run").code(1).prints("would delete stale");
     assert!(store.dir.exists("out/stale"));
+    store.put("stale/inside", "x");
+    let rehearsal = store.run("sync az://{c} out --delete --max-delete 0 --dry-run");
+    rehearsal.refused_with(&["--max-delete"]).prints("would copy stale/inside");
 }
 
 #[test]
@@ -109,5 +112,6 @@ fn records_are_counted_both_ways() {
     store.write_lines("in.jsonl", entities.chain(["broken".into()]));
     store.run("copy in.jsonl table://{t}").code(1).prints("Records: 3");
     assert_eq!(store.run("copy table://{t} out.jsonl --json").success().summary()["records"], 3);
+    store.run("copy table://{t} table://{t}copy").success().prints("Records: 3");
     store.run("copy in.jsonl queue://work").success().prints("Records: 4");
 }

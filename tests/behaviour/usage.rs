@@ -104,13 +104,17 @@ fn a_slip_is_not_taken_for_a_new_local_directory() {
     ];
     for slip in slips {
         dir.run(&format!("copy in {slip} --remove-source")).code(2).says("./");
-        dir.run(&format!("-f {slip} -c container")).code(2).says("./");
+    }
+    for pasted in ["—account_key=MARK", "–k=MARK", "https:/user:MARK@host/c"] {
+        dir.run(&format!("-f {pasted} -c container")).code(2).never_shows("MARK");
     }
     assert_same_tree(&dir.tree(""), &files);
-    for meant in ["./az:c", "az:c/again", "11:00", "az/c"] {
+    for meant in ["./az:c", "az:c/again", "11:00", "backup:2027", "az/c"] {
         dir.run(&format!("copy in {meant}")).success();
         assert!(dir.exists(&format!("{meant}/a")));
     }
+    dir.write("log:one.txt", "x");
+    dir.run("copy log:*.txt logs").success();
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use service_copy::ServiceCopy;
 
-use crate::azure::{Container, WriteOptions, metadata};
+use crate::azure::{Container, Pin, WriteOptions, metadata};
 use crate::error::{Error, Result};
 use crate::model::{BlobType, Entry, EntryKind, Header, Layout, Object, Properties, Target, Upload};
 
@@ -113,6 +113,21 @@ impl Target for BlobTarget {
             _ => block::begin(blob, &**source, remote, options)?,
         };
         Ok((upload, Layout { md5: options.store_md5, by_service, ..layout }))
+    }
+
+    fn set_access(&self, path: &str, entry: &Entry) -> Result<bool> {
+        if self.options.staged {
+            return Ok(false);
+        }
+        let Entry { mut properties, etag, blob_type, size, mtime, .. } =
+            self.container.properties(path, &Pin::default())?;
+        // It was replaced since it was listed.
+        if size != entry.size || mtime.is_some_and(|mtime| Some(mtime) != entry.time()) {
+            return Ok(false);
+        }
+        metadata::record(entry, blob_type.unwrap_or(BlobType::Block), true, &mut properties);
+        let write = WriteOptions { properties, lease: self.options.lease.clone(), ..WriteOptions::default() };
+        self.container.set_metadata(path, &write, etag.as_deref()).map(|()| true)
     }
 
     fn is_remote(&self) -> bool {

@@ -244,7 +244,7 @@ impl Upload for PageUpload {
         if md5.is_some() || !self.written.is_empty() {
             self.set_headers(&WriteOptions { md5, ..write.clone() }, None)?;
         }
-        self.leased(|| container.set_metadata(name, write))?;
+        self.leased(|| container.set_metadata(name, write, None))?;
         self.abort(true);
         Ok(())
     }

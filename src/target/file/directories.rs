@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::FileOptions;
-use crate::codec::checksum;
 use crate::error::{Context, Error, Result};
 use crate::model::{Lock, partial};
 use crate::os::file::{self as os, Access, Medium, Stamp};
@@ -154,17 +153,6 @@ impl Directories {
             os::flush(&directory)?;
         }
         Ok(())
-    }
-
-    pub fn is_case_blind(&self) -> bool {
-        let root = self.root.as_deref().unwrap_or(Path::new(""));
-        let nearest = root.ancestors().find(|directory| directory.is_dir()).unwrap_or(Path::new("."));
-        // A fixed name, so that a probe left by a kill is removed by the next run.
-        let probe = partial::data_path(&nearest.join(checksum::hex(b"case")));
-        let other_case = probe.with_file_name(probe.file_name().unwrap_or_default().to_ascii_uppercase());
-        let is_blind = os::open_working_file(&probe, 0o600).is_ok() && other_case.exists();
-        let _ = fs::remove_file(probe);
-        is_blind
     }
 
     pub fn finish(&self) -> Result<()> {

@@ -5,16 +5,20 @@ mod download;
 mod journal;
 mod node;
 mod old_file;
+mod probe;
 mod working_file;
 
 use std::borrow::Cow;
+use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use directories::Directories;
+pub use probe::fidelity;
 
 use crate::error::{Context, Error, Result};
-use crate::model::{Buffers, EntryKind, Layout, Object, Target, Upload};
+use crate::model::{Buffers, Entry, EntryKind, Layout, Object, Target, Upload, partial};
+use crate::os::file::{self as os, Stamp};
 
 /// The limit of every common file system, in bytes.
 const LONGEST_SEGMENT: usize = 255;
@@ -45,11 +49,6 @@ impl FileTarget {
         let directories = Directories::new(root, &options);
         Self(Arc::new(Shared { options, directories, buffers: Buffers::default() }))
     }
-
-    /// Whether the destination takes `Ab` and `ab` for one name.
-    pub fn is_case_blind(&self) -> bool {
-        self.0.directories.is_case_blind()
-    }
 }
 
 impl Target for FileTarget {
@@ -67,7 +66,7 @@ impl Target for FileTarget {
                 "a file's name cannot be empty, hold a NUL or have a part longer than 255 bytes",
             ));
         }
-        if segments().any(crate::model::partial::is_working_name) {
+        if segments().any(partial::is_working_name) {
             return Err(Error::failed("the name is one that blobporter keeps for unfinished downloads"));
         }
         if segments().any(is_redundant) {
@@ -87,6 +86,15 @@ impl Target for FileTarget {
             EntryKind::Symlink if self.0.options.preserve => node::begin(&self.0, place, &**source),
             _ => download::begin(&self.0, place, &**source),
         }
+    }
+
+    fn set_access(&self, path: &str, entry: &Entry) -> Result<bool> {
+        let Some(access) = entry.access.filter(|_| !self.0.options.atomic) else { return Ok(false) };
+        let place = self.0.directories.place(path)?;
+        // Other names of the same file must not change with it.
+        let is_alone = |found: fs::Metadata| found.is_file() && Stamp::of(&found).links == 1;
+        Ok(fs::symlink_metadata(&place).is_ok_and(is_alone)
+            && os::open_without_waiting(&place).and_then(|file| os::set_access(&file, access)).is_ok())
     }
 
     fn finish(&self) -> Result<()> {

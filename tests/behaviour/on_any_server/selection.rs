@@ -111,6 +111,46 @@ fn a_list_made_by_find_copies_each_file_once() {
 }
 
 #[test]
+fn moving_by_a_list_takes_only_what_it_names_inside_the_source() {
+    let store = Store::any();
+    let names: Vec<String> = (0..300).map(|number| format!("d/{number}")).collect();
+    store.dir.write_tree("in", &named_files(names.iter().map(String::as_str).chain(["unlisted"])));
+    store.dir.write("outside/kept", "x");
+    store.dir.symlink("in/link", "../outside");
+    store.dir.write("list", format!(".\n./link\n./d\n./{}\n", names.join("\n./")));
+    store.run("copy in out --files-from list --remove-source --json").success().counts([300, 1, 0, 0]);
+    store.dir.write("list", "link/kept\n");
+    store.run("copy in out --files-from list --remove-source").code(1).says("behind a link");
+    assert!(store.dir.exists("outside/kept") && store.dir.exists("in/unlisted"));
+
+    store.dir.write("list", "link\n");
+    store.run("copy in as-link --files-from list --preserve").success();
+    assert!(store.dir.path("as-link/link").is_symlink());
+    store.run("copy in followed --files-from list --follow-symlinks").success();
+    assert_eq!(store.dir.read("followed/link/kept"), b"x");
+}
+
+#[test]
+fn the_failed_list_leaves_out_no_work() {
+    let store = on_both_sides(&["a"]);
+    store.dir.write("list", "a\nlate\n");
+    let line = "copy in az://{c}/out --files-from list --failed-to list --atomic";
+    store.run(line).code(1).prints("1 (staged, not published)");
+    store.dir.write("in/late", "x");
+    store.run(line).success();
+    assert_same_tree(&store.tree("out/"), &store.dir.tree("in"));
+
+    store.dir.write("in/d/line\nbreak", "x");
+    store.dir.write("list", b"d\n\xff\n");
+    store.run("copy in az://{c}/out --files-from list --failed-to list").code(1).prints("2 failed");
+    assert_eq!(store.dir.read("list"), b"d\n\xff\n");
+
+    store.dir.write("in/bad.", "x");
+    store.run("copy in az://{c}/moved --remove-source --failed-to in/failed").code(1);
+    assert_eq!(store.dir.read("in/failed"), b"bad.\n");
+}
+
+#[test]
 fn a_failed_url_keeps_its_sas_in_a_private_file() {
     let store = Store::any();
     let url = store.sas_url("late", "r");

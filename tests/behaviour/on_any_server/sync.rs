@@ -158,7 +158,10 @@ fn with_preserve_a_changed_mode_is_a_change() {
     for mode in [0o750, 0o700] {
         ["in/d/script", "in/d"].iter().for_each(|name| store.dir.set_mode(name, mode));
         for step in steps.map(|step| format!("{step} --preserve")) {
-            assert!(store.run(&step).success().names("copied").contains(&"d/script".into()));
+            let output = store.run(&step).success();
+            assert!(
+                output.names("copied").contains(&"d/script".into()) && output.summary()["bytes_moved"] == 0
+            );
             let again = store.run(&step).success();
             assert!(again.names("copied").iter().all(|name| name == "d"), "{again}");
         }
@@ -171,4 +174,16 @@ fn learning_which_checksum_the_service_has_is_no_retry() {
     let store = Store::any();
     store.dir.write("f", "x");
     assert_eq!(store.run("copy f az://{c} --json").success().summary()["retries"], 0);
+}
+
+#[test]
+fn a_time_that_moves_by_a_second_is_carried_over() {
+    let store = Store::any();
+    store.dir.write("in/f", "x");
+    for seconds in [0, 1] {
+        store.dir.set_modified("in/f", long_ago(seconds));
+        store.run("sync in az://{c}").success();
+        store.run("sync az://{c} out").success();
+        assert_eq!(store.dir.modified("out/f"), long_ago(seconds));
+    }
 }
