@@ -134,10 +134,13 @@ impl From<io::Error> for Error {
             Ok(ours) => return ours,
             Err(error) => error,
         };
+        // Every new file of a download meets this, and formatting it costs as much as the system call.
+        if error.kind() == io::ErrorKind::NotFound {
+            return Self::new(Kind::NotFound, "No such file or directory");
+        }
         let text = error.to_string();
         let cause = text.split(" (os error").next().unwrap_or(&text);
         match error.kind() {
-            io::ErrorKind::NotFound => Self::new(Kind::NotFound, cause),
             io::ErrorKind::BrokenPipe => Self::new(Kind::Closed, cause),
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::new(
                 Kind::DiskFull,

@@ -12,6 +12,8 @@ pub struct Entry {
     pub kind: EntryKind,
     /// Unknown for streams.
     pub size: Option<u64>,
+    /// For content that is rewritten as it is read, the size that a copy without that would have.
+    pub original_size: Option<u64>,
     /// The time that travels with the content: a file's mtime, a blob's `mtime` metadata.
     pub mtime: Option<SystemTime>,
     /// When its store last saw a change: a file's ctime, a blob's Last-Modified.

@@ -26,6 +26,11 @@ pub trait Target: Send + Sync {
         Ok(false)
     }
 
+    /// How `begin` cuts a stream. Compressed data depends on that, so a comparison must cut it alike.
+    fn stream_layout(&self) -> Layout {
+        Layout::endless(super::layout::DEFAULT_PART)
+    }
+
     /// Runs once after the last upload is published.
     fn finish(&self) -> Result<()> {
         Ok(())

@@ -17,6 +17,7 @@ use crate::model::{
 
 pub struct Compare {
     pub view: Arc<dyn Source>,
+    pub target: Arc<dyn Target>,
     /// What the listing said of the destination, which may save a request.
     pub listed: Option<Record>,
     /// The source goes if they are equal, so its copy must not be itself behind a link, a mount or another host name.
@@ -81,10 +82,8 @@ impl Target for Compare {
             Ok(blocks.map(|blocks| (Layout::of_blocks(blocks), fingerprints(blocks))))
         };
         let plain = || {
-            ranged_size.map_or_else(
-                || Layout::endless(DEFAULT_PART),
-                |size| Layout::uniform(size, DEFAULT_PART, None),
-            )
+            ranged_size
+                .map_or_else(|| self.target.stream_layout(), |size| Layout::uniform(size, DEFAULT_PART, None))
         };
         let (method, layout) = match (blocks_of(copy)?, blocks_of(Some(&**source))?, copy_md5, source_md5) {
             (_, _, Some(ours), Some(theirs)) if ours == theirs => (Method::Settled, plain()),

@@ -195,6 +195,7 @@ impl Decider {
         transfer.precheck = self.destination.view.as_ref().map(|view| {
             let against = Box::new(Compare {
                 view: Arc::clone(view),
+                target: self.destination.target.clone(),
                 listed,
                 removes_source: self.options.remove_source,
                 buffers: self.buffers.clone(),

@@ -1,4 +1,4 @@
-//! What the destination holds, from one listing, in 40 bytes a name and whatever the listing's order.
+//! What the destination holds, from one listing, in 44 bytes a name and whatever the listing's order.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

@@ -1,10 +1,9 @@
 //! Planning `--files-from`: names relative to SOURCE, or URLs.
 
-use std::collections::HashSet;
-
+use super::overlap::{self, Guard};
 use super::selection::Shape;
-use super::{Matching, NameList, Planner, Selection, overlap};
-use crate::codec::text;
+use super::{Matching, NameList, Planner, Selection};
+use crate::codec::{checksum, text};
 use crate::error::{Context, Error, Kind, Result};
 use crate::model::{Lock, Subject, fan_out};
 
@@ -24,8 +23,6 @@ pub trait Urls: Sync {
 struct Base<'a> {
     selection: &'a Selection,
     folder: &'a str,
-    /// The folders that lines have named, if their files are removed once copied.
-    emptied: Lock<HashSet<String>>,
 }
 
 impl Planner<'_> {
@@ -36,7 +33,7 @@ impl Planner<'_> {
             Some((_, _, None)) => {
                 return Err(Error::usage("--files-from needs a directory or folder as SOURCE"));
             }
-            Some((selection, _, Some(folder))) => Some(Base { selection, folder, emptied: Lock::default() }),
+            Some((selection, _, Some(folder))) => Some(Base { selection, folder }),
             None => None,
         };
         let is_remote = base.as_ref().is_some_and(|base| base.selection.source.is_remote());
@@ -86,19 +83,12 @@ impl Planner<'_> {
         let is_padded = text::unpasted(line) != line && !exact.is_known_to_exist();
         let selection = if is_padded { self.select_name(text::unpasted(line), base)? } else { exact };
         let name = selection.line.as_deref().unwrap_or_default();
-        if self.options().remove_source && selection.whole_folder().is_some() {
-            base.emptied.lock().insert(name.trim_end_matches('/').to_owned());
-        }
-        match self.plan_selected(&selection, Some(base.folder)) {
-            // It went with its folder, which an earlier line named.
-            Err(error)
-                if error.kind == Kind::NotFound
-                    && text::ancestors(name).any(|folder| base.emptied.lock().contains(folder)) =>
-            {
-                Ok(())
-            }
-            result => result,
-        }
+        // It may have gone with its folder, which an earlier line named.
+        let was_moved = |error: &Error| {
+            error.kind == Kind::NotFound && self.moved_names.lock().contains(&name_hash(name))
+        };
+        self.plan_selected(&selection, Some(base.folder))
+            .or_else(|error| if was_moved(&error) { Ok(()) } else { Err(error) })
     }
 
     fn select_name(&self, name: &str, base: &Base) -> Result<Selection> {
@@ -126,6 +116,11 @@ impl Planner<'_> {
     fn plan_selected(&self, selection: &Selection, folder: Option<&str>) -> Result<()> {
         selection.failure().map_or(Ok(()), Err)?;
         overlap::check(selection, self.destination(), self.options())?;
-        self.try_walk(selection, folder)
+        let guard = Guard::new(self.selections.iter().chain([selection]), self.destination());
+        self.try_walk(selection, &guard, folder)
     }
+}
+
+pub(super) fn name_hash(name: &str) -> u64 {
+    checksum::stable_hash(0, name.trim_end_matches('/').as_bytes())
 }

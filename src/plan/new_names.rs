@@ -46,9 +46,9 @@ impl Planner<'_> {
                 text::counted(names.len() as u64, "name")
             )));
         }
+        let guard = Guard::new(self.selections, self.destination());
         for ((selection, entry), name) in files.into_iter().zip(names) {
-            let (guard, relative) =
-                (Guard::new(selection, self.destination()), text::base_name(&entry.path).to_owned());
+            let relative = text::base_name(&entry.path).to_owned();
             self.consider(
                 &Found { selection, guard: &guard, relative: &relative, is_named: selection.is_one_object() },
                 entry,

@@ -1,8 +1,12 @@
 //! Refusing copies that would land on their own source.
 
+use std::collections::HashSet;
+
+use super::filter::Rule;
 use super::selection::Shape;
-use super::{Destination, PlanOptions, Selection};
+use super::{Destination, Filter, PlanOptions, Selection};
 use crate::error::{Error, Result};
+use crate::model::Source;
 
 fn destination_identity(destination: &Destination, name: &str) -> Option<String> {
     destination.view.as_ref()?.identity(&format!("{}{name}", destination.folder))
@@ -27,42 +31,55 @@ pub fn check(selection: &Selection, destination: &Destination, options: &PlanOpt
     }
 }
 
-/// Checks the names of one selection, if its source and the destination are close enough to need that.
-pub struct Guard {
-    /// The source folder, when the destination is above it.
-    enclosed_source: Option<String>,
-    may_coincide: bool,
+/// The sources that a copy could land on, which is usually none.
+#[derive(Default)]
+pub struct Guard<'a> {
+    objects: HashSet<String>,
+    folders: Vec<(String, Option<&'a Rule>)>,
 }
 
-impl Guard {
-    pub fn new(selection: &Selection, destination: &Destination) -> Self {
-        let Shape::Many { prefix, .. } = &selection.shape else {
-            return Self { enclosed_source: None, may_coincide: true };
-        };
-        let pair = selection.source.identity(prefix).zip(destination_identity(destination, ""));
-        let related = pair.filter(|(from, to)| from.starts_with(to) || to.starts_with(from));
-        Self {
-            may_coincide: related.is_some(),
-            enclosed_source: related.filter(|(from, to)| from.len() > to.len()).map(|(from, _)| from),
+impl<'a> Guard<'a> {
+    pub fn new(selections: impl IntoIterator<Item = &'a Selection>, destination: &Destination) -> Self {
+        let mut guard = Self::default();
+        let Some(to) = destination_identity(destination, "") else { return guard };
+        for Selection { source, shape, .. } in selections {
+            match shape {
+                Shape::Object(entry) => guard.objects.extend(source.identity(&entry.path)),
+                Shape::Many { prefix, glob, .. } => {
+                    let near =
+                        source.identity(prefix).filter(|from| from.starts_with(&to) || to.starts_with(from));
+                    guard.folders.extend(near.map(|from| (from, glob.as_ref())));
+                }
+                Shape::Unavailable { .. } => {}
+            }
         }
+        guard
     }
 
+    /// Fails if `name` at the destination is one of the sources, be it the one at `path` or another.
     pub fn check(
         &self,
-        selection: &Selection,
+        source: &dyn Source,
         path: &str,
         destination: &Destination,
         name: &str,
+        filter: &Filter,
     ) -> Result<()> {
-        let Some(from) = self.may_coincide.then(|| selection.source.identity(path)).flatten() else {
+        let is_needed = !self.objects.is_empty() || !self.folders.is_empty();
+        let Some(to) = is_needed.then(|| destination_identity(destination, name)).flatten() else {
             return Ok(());
         };
-        match destination_identity(destination, name) {
-            Some(to) if to == from => Err(Error::failed("the source and the destination are the same")),
-            Some(to) if self.enclosed_source.as_ref().is_some_and(|source| to.starts_with(source)) => {
-                Err(Error::failed("its copy would land inside the source"))
+        let selects = |(from, glob): &(String, Option<&Rule>)| {
+            let is_matched =
+                |name| glob.is_none_or(|glob| glob.matches(name, false) && filter.selects(name, false));
+            to.strip_prefix(from).is_some_and(is_matched)
+        };
+        match self.objects.contains(&to) || self.folders.iter().any(selects) {
+            false => Ok(()),
+            true if source.identity(path) == Some(to) => {
+                Err(Error::failed("the source and the destination are the same"))
             }
-            _ => Ok(()),
+            true => Err(Error::failed(format!("its copy, {name}, would land inside the source"))),
         }
     }
 }

@@ -7,9 +7,10 @@ use std::sync::{Arc, OnceLock};
 use super::claims::Claims;
 use super::decide::Decider;
 use super::inventory::Inventory;
+use super::listed::name_hash;
 use super::overlap::{self, Guard};
 use super::{Destination, Mode, Naming, PlanOptions, Selection, Suffix};
-use crate::codec::checksum;
+use crate::codec::{checksum, text};
 use crate::error::{Error, Kind, Result};
 use crate::model::{
     Action, Buffers, Cancel, Counter, Entry, EntryKind, Flow, Listed, Lock, Outcome, Skip, Subject, Transfer,
@@ -35,6 +36,8 @@ pub struct Planner<'a> {
     pub(super) matched_files: Counter,
     /// Names that the source has but does not copy; what the destination has under them stays.
     pub(super) skipped_names: Lock<HashSet<String>>,
+    /// Hashes of what lines of a list have selected for moving, which a later line may find gone.
+    pub(super) moved_names: Lock<HashSet<u64>>,
     /// Entries that are stored under another name than their own, which they get only if nobody else wants it.
     respelled: Lock<Vec<Transfer>>,
     /// Copies that need something of the other kind deleted first.
@@ -44,7 +47,7 @@ pub struct Planner<'a> {
 /// An entry with its name within its selection.
 pub(super) struct Found<'a> {
     pub selection: &'a Selection,
-    pub guard: &'a Guard,
+    pub guard: &'a Guard<'a>,
     pub relative: &'a str,
     /// It was named by the user, so it is copied whatever it is.
     pub is_named: bool,
@@ -72,7 +75,7 @@ impl<'a> Planner<'a> {
         } else if options.delete && selections.iter().all(|selection| selection.failure().is_none()) {
             return Err(Error::usage("--delete needs one directory or folder as SOURCE"));
         }
-        if options.mode != Mode::Verify && !has_name_list {
+        if options.mode != Mode::Verify {
             selections.iter().try_for_each(|selection| overlap::check(selection, &destination, &options))?;
         }
         let keeps_names = options.naming != Naming::Flat
@@ -96,6 +99,7 @@ impl<'a> Planner<'a> {
             matched: Counter::default(),
             matched_files: Counter::default(),
             skipped_names: Lock::default(),
+            moved_names: Lock::default(),
             respelled: Lock::default(),
             obstructed: Lock::default(),
         })
@@ -114,9 +118,9 @@ impl<'a> Planner<'a> {
         if !self.options().new_names.is_empty() {
             return self.plan_renamed();
         }
-        let mut is_listed = true;
+        let (guard, mut is_listed) = (Guard::new(self.selections, self.destination()), true);
         for selection in self.selections {
-            is_listed &= self.walk(selection);
+            is_listed &= self.walk(selection, &guard);
         }
         self.plan_respelled();
         // An empty source may be meant only where deleting has been allowed for it.
@@ -130,25 +134,23 @@ impl<'a> Planner<'a> {
     }
 
     /// Like `try_walk`, but reports a listing that failed, and then returns false.
-    fn walk(&self, selection: &Selection) -> bool {
+    fn walk(&self, selection: &Selection, guard: &Guard) -> bool {
         // No line of a list file selects SOURCE itself.
         let subject = || Subject::new(selection.label(), Some(selection.line.clone().unwrap_or_default()));
-        self.try_walk(selection, None).map_err(|error| self.fail(subject(), error)).is_ok()
+        self.try_walk(selection, guard, None).map_err(|error| self.fail(subject(), error)).is_ok()
     }
 
     /// Takes a selection's entries, named from `base` on if that is given.
-    pub(super) fn try_walk(&self, selection: &Selection, base: Option<&str>) -> Result<()> {
-        let guard = Guard::new(selection, self.destination());
+    pub(super) fn try_walk(&self, selection: &Selection, guard: &Guard, base: Option<&str>) -> Result<()> {
         selection.for_each(&|listed, relative| {
             let (Listed::Entry(Entry { path, .. }) | Listed::Unreadable { path, .. }) = &listed;
             let from_base = base.and_then(|base| path.strip_prefix(base)).map(str::to_owned);
             let relative = from_base.as_deref().unwrap_or(relative);
-            let found = Found {
-                selection,
-                guard: &guard,
-                relative,
-                is_named: selection.is_one_object() && base.is_none(),
-            };
+            if base.is_some() && self.options().remove_source {
+                self.moved_names.lock().extend(text::ancestors(relative).chain([relative]).map(name_hash));
+            }
+            let found =
+                Found { selection, guard, relative, is_named: selection.is_one_object() && base.is_none() };
             match listed {
                 _ if self.cancel.check().is_err() => Flow::Stop,
                 Listed::Entry(entry) => self.consider(&found, entry, None),
@@ -172,7 +174,11 @@ impl<'a> Planner<'a> {
         {
             return Flow::SkipFolder;
         }
-        if entry.kind == EntryKind::Symlink && source.is_remote() && !options.preserve {
+        if entry.kind == EntryKind::Symlink
+            && source.is_remote()
+            && !options.preserve
+            && options.suffix == Suffix::Kept
+        {
             entry.kind = EntryKind::File;
         }
         let given_name = given_name.or(destination.exact_name.as_ref());
@@ -218,11 +224,16 @@ impl<'a> Planner<'a> {
             _ => None,
         };
         if options.delete && matches!(skip, Some(Skip::Symlink | Skip::Special)) {
-            self.skipped_names.lock().insert(name.clone());
+            // Its copy may be a file's, made when links were followed.
+            let as_file = options.suffix.apply(name.clone(), &Entry::default());
+            self.skipped_names.lock().extend([name.clone(), as_file]);
         }
         let checked = stored_name.and_then(|stored| match options.mode {
             Mode::Verify => Ok(stored),
-            _ => found.guard.check(found.selection, &entry.path, destination, &stored).map(|()| stored),
+            _ => found
+                .guard
+                .check(&**source, &entry.path, destination, &stored, &options.filter)
+                .map(|()| stored),
         });
         match (skip, checked) {
             (Some(_), _) | (_, Err(_)) if !self.is_ours(&name) => {}

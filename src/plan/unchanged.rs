@@ -15,6 +15,8 @@ pub struct Record {
     pub size: u64,
     /// In nanoseconds: its stored time, or without one when it was written.
     time: i64,
+    /// When it was written, in seconds.
+    written: u32,
     /// The start of its stored MD5, or 0.
     md5: u64,
     /// Its permission bits and a digest of its owner and group, if it has them.
@@ -47,6 +49,10 @@ fn short_digest(digest: u32) -> [u8; 3] {
     [a, b, c]
 }
 
+fn seconds(nanos: i64) -> u32 {
+    (nanos / 1_000_000_000) as u32
+}
+
 fn short_access(Access { mode, owner, group }: Access) -> [u16; 2] {
     [(mode & 0o7777) as u16, checksum::stable_hash(owner.into(), &group.to_le_bytes()) as u16]
 }
@@ -64,6 +70,7 @@ impl Record {
         Self {
             size: entry.size.unwrap_or(u64::MAX),
             time,
+            written: seconds(written),
             md5: entry.trusted_md5().map_or(0, md5_start),
             access: entry.access.map_or([u16::MAX; 2], short_access),
             properties: short_digest(entry.properties.digest()),
@@ -118,6 +125,16 @@ impl Record {
 
     /// `--update`, for a record that shows no `difference`.
     pub fn judge(&self, source: &Entry, fidelity: Fidelity) -> Verdict {
+        // Of rewritten content the size is unknown, so other signs must stand in for it.
+        let was_touched = source.written.is_some_and(|time| seconds(unix_nanos(time)) > self.written);
+        let is_suspect = source.size.is_none() && (was_touched || source.original_size == Some(self.size));
+        match self.judge_by_time(source, fidelity) {
+            Verdict::Unchanged if is_suspect => Verdict::Compare,
+            verdict => verdict,
+        }
+    }
+
+    fn judge_by_time(&self, source: &Entry, fidelity: Fidelity) -> Verdict {
         let (Some(time), own_time) = (source.time().map(unix_nanos), self.time) else {
             return Verdict::Copy("source has no time");
         };

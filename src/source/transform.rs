@@ -14,7 +14,7 @@ pub trait Transform: Send + Sync {
 
 /// An entry for other content at the same place and time.
 pub fn rewritten(entry: &Entry) -> Entry {
-    Entry { size: None, md5: None, blob_type: None, ..entry.clone() }
+    Entry { size: None, original_size: entry.size, md5: None, blob_type: None, ..entry.clone() }
 }
 
 pub struct Transformed {

@@ -113,3 +113,14 @@ fn a_wrong_stored_md5_fails_under_m_and_publishes_nothing() {
     assert_same_tree(&store.dir.tree("out"), &tree([("f", "old")]));
     assert_eq!(store.names(), ["f"]);
 }
+
+#[test]
+fn compressed_copies_verify_with_their_block_size() {
+    let store = Store::fake();
+    store.dir.write("in/f", data(1, 200 * KIB));
+    for destination in ["az://{c}", "out"] {
+        let route = format!("in {destination} --compress gzip -b 64KB");
+        store.run(&format!("copy {route}")).success();
+        store.run(&format!("verify {route}")).success();
+    }
+}

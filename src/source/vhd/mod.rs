@@ -22,7 +22,9 @@ pub struct Vhd;
 
 impl Transform for Vhd {
     fn describe(&self, entry: &Entry) -> Option<Entry> {
-        Some(transform::rewritten(entry))
+        // A VHD that Azure accepts is copied as it is.
+        let original_size = entry.size.filter(|size| size % MB != FOOTER_SIZE);
+        Some(Entry { original_size, ..transform::rewritten(entry) })
     }
 
     fn apply(&self, file: Box<dyn Object>) -> Result<Box<dyn Object>> {

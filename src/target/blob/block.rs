@@ -34,7 +34,7 @@ pub fn begin(
     };
     let mut hashing = upload.hashing();
     let layout = match source.ranged_size() {
-        None => Layout::growing(options.block_size.unwrap_or(DEFAULT_PART)),
+        None => stream_layout(options),
         Some(size) => {
             let mut block_size = block_size_for(size, options.block_size)?;
             if size <= block_size && !options.staged {
@@ -52,6 +52,10 @@ pub fn begin(
         }
     };
     Ok((Box::new(upload), Layout { hashing, ..layout }))
+}
+
+pub fn stream_layout(options: &BlobOptions) -> Layout {
+    Layout::growing(options.block_size.unwrap_or(DEFAULT_PART))
 }
 
 /// By default a power of two, so that a growing file keeps its block size for long.

@@ -121,13 +121,17 @@ impl Target for BlobTarget {
         }
         let Entry { mut properties, etag, blob_type, size, mtime, .. } =
             self.container.properties(path, &Pin::default())?;
-        // It was replaced since it was listed.
-        if size != entry.size || mtime.is_some_and(|mtime| Some(mtime) != entry.time()) {
+        let was_replaced = size != entry.size || mtime.is_some_and(|mtime| Some(mtime) != entry.time());
+        if was_replaced || blob_type != Some(BlobType::Block) {
             return Ok(false);
         }
-        metadata::record(entry, blob_type.unwrap_or(BlobType::Block), true, &mut properties);
+        metadata::record(entry, BlobType::Block, true, &mut properties);
         let write = WriteOptions { properties, lease: self.options.lease.clone(), ..WriteOptions::default() };
         self.container.set_metadata(path, &write, etag.as_deref()).map(|()| true)
+    }
+
+    fn stream_layout(&self) -> Layout {
+        block::stream_layout(&self.options)
     }
 
     fn is_remote(&self) -> bool {

@@ -17,8 +17,9 @@ use directories::Directories;
 pub use probe::fidelity;
 
 use crate::error::{Context, Error, Result};
+use crate::model::layout::DEFAULT_PART;
 use crate::model::{Buffers, Entry, EntryKind, Layout, Object, Target, Upload, partial};
-use crate::os::file::{self as os, Stamp};
+use crate::os::file::{self as os, Access, Stamp};
 
 /// The limit of every common file system, in bytes.
 const LONGEST_SEGMENT: usize = 255;
@@ -89,12 +90,20 @@ impl Target for FileTarget {
     }
 
     fn set_access(&self, path: &str, entry: &Entry) -> Result<bool> {
-        let Some(access) = entry.access.filter(|_| !self.0.options.atomic) else { return Ok(false) };
+        // Set-ID bits go only to content that has been copied, as anyone may have put this there.
+        let is_harmless = |access: &Access| access.mode & 0o6000 == 0;
+        let Some(access) = entry.access.filter(|it| is_harmless(it) && !self.0.options.atomic) else {
+            return Ok(false);
+        };
         let place = self.0.directories.place(path)?;
         // Other names of the same file must not change with it.
         let is_alone = |found: fs::Metadata| found.is_file() && Stamp::of(&found).links == 1;
         Ok(fs::symlink_metadata(&place).is_ok_and(is_alone)
             && os::open_without_waiting(&place).and_then(|file| os::set_access(&file, access)).is_ok())
+    }
+
+    fn stream_layout(&self) -> Layout {
+        Layout::endless(self.0.options.block_size.unwrap_or(DEFAULT_PART))
     }
 
     fn finish(&self) -> Result<()> {

@@ -173,3 +173,44 @@ fn a_move_cannot_delete_as_its_rerun_would_delete_what_was_moved() {
     }
     assert_both_hold(&store, &moved);
 }
+
+#[test]
+fn no_source_is_replaced_by_the_copy_of_another() {
+    let store = Store::any();
+    let files = named_files(["a", "a.gz", "old/a"]);
+    store.dir.write_tree("in", &files);
+    store.put_tree("in/", &files);
+    store.dir.write("list", "a\nold/a\n");
+    store.dir.write("other/old/a", "other");
+    let cases = [
+        ("in/a* in --compress gzip", 1),
+        ("in in/old --files-from list", 2),
+        ("az://{c}/in az://{c}/in/old --files-from list", 2),
+        ("other in/old in --include old/a", 1),
+        ("in/a in/a.gz in --compress gzip", 1),
+        ("az://{c}/in/a az://{c}/in/a.gz az://{c}/in/ --compress gzip", 1),
+    ];
+    for (route, code) in cases {
+        store.run(&format!("copy {route} -x 1")).code(code);
+        for (name, content) in &files {
+            assert_eq!(
+                [&store.dir.read(&format!("in/{name}")), &store.get(&format!("in/{name}"))],
+                [content; 2]
+            );
+        }
+    }
+    store.run("copy in/a* in --compress gzip --exclude *.gz").success();
+}
+
+#[test]
+fn a_skipped_link_keeps_its_compressed_copy() {
+    let store = Store::any();
+    store.dir.write("in/f", "x");
+    store.dir.symlink("in/link", "f");
+    store.run("sync in out --compress gzip --follow-symlinks").success();
+    store.run("copy in az://{c} --preserve").success();
+    for source in ["in", "az://{c}"] {
+        store.run(&format!("sync {source} out --compress gzip --delete")).success().says("skipped link");
+        assert_eq!(store.run("copy out/link.gz - --decompress").success().stdout, b"x");
+    }
+}

@@ -119,6 +119,9 @@ fn moving_by_a_list_takes_only_what_it_names_inside_the_source() {
     store.dir.symlink("in/link", "../outside");
     store.dir.write("list", format!(".\n./link\n./d\n./{}\n", names.join("\n./")));
     store.run("copy in out --files-from list --remove-source --json").success().counts([300, 1, 0, 0]);
+    store.dir.write("in/d/again", "x");
+    store.dir.write("list", "d\nd/never\n");
+    store.run("copy in out --files-from list --remove-source").code(1).says("d/never");
     store.dir.write("list", "link/kept\n");
     store.run("copy in out --files-from list --remove-source").code(1).says("behind a link");
     assert!(store.dir.exists("outside/kept") && store.dir.exists("in/unlisted"));

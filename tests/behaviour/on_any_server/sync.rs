@@ -187,3 +187,35 @@ fn a_time_that_moves_by_a_second_is_carried_over() {
         assert_eq!(store.dir.modified("out/f"), long_ago(seconds));
     }
 }
+
+#[test]
+fn set_id_bits_come_only_with_the_content() {
+    let store = Store::any();
+    for (name, content, mode) in [("in/p", "ours", 0o4755), ("out/p", "evil", 0o755)] {
+        store.dir.write(name, content);
+        store.dir.set_mode(name, mode);
+        store.dir.set_modified(name, long_ago(0));
+    }
+    store.run("sync in out --preserve").success();
+    assert_eq!(store.dir.read("out/p"), b"ours");
+}
+
+#[test]
+fn rewritten_content_is_not_taken_for_unchanged_by_its_time_alone() {
+    let store = Store::any();
+    let write = |content: &[u8]| {
+        store.dir.write("in/f", content);
+        store.dir.set_modified("in/f", long_ago(0));
+    };
+    write(&data(1, 1024));
+    for (destination, option) in [("f.vhd", "--vhd"), ("az://{c}/f", "--compress gzip")] {
+        store.run(&format!("copy in/f {destination}")).success();
+        store.run(&format!("sync in/f {destination} {option} --json")).success().counts([1, 0, 0, 0]);
+        store.run(&format!("sync in/f {destination} {option} --json")).success().counts([0, 1, 0, 0]);
+    }
+    // Last-Modified counts whole seconds.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    write(b"shorter");
+    store.run("sync in/f az://{c}/f --compress gzip").success();
+    assert_eq!(store.run("copy az://{c}/f - --decompress").success().stdout, b"shorter");
+}
