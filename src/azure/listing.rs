@@ -1,10 +1,10 @@
 //! List Blobs.
 
-use std::fmt::Write;
 use std::io::Read;
 
 use super::container::{self, Container};
 use super::metadata;
+use super::plain_blobs::{Field, PlainBlobs};
 use crate::codec::size::MB;
 use crate::codec::{checksum, percent, time, xml};
 use crate::error::{Error, Result};
@@ -13,28 +13,11 @@ use crate::net::{Method, Reply};
 
 /// 5,000 blobs with the longest names and the most metadata fit.
 const LONGEST_PAGE: u64 = 128 * MB;
-/// The children of `<Properties>` that `read_property` uses.
-const USED_PROPERTIES: [&str; 13] = [
-    "Last-Modified",
-    "Etag",
-    "Content-Length",
-    "Content-Type",
-    "Content-Encoding",
-    "Content-Language",
-    "Content-Disposition",
-    "Cache-Control",
-    "Content-MD5",
-    "BlobType",
-    "AccessTier",
-    "AccessTierInferred",
-    "ResourceType",
-];
 
 /// A page that has arrived but is not parsed yet, so that the next can be fetched meanwhile.
 pub struct ListPage {
     document: String,
-    /// See `pack_properties`.
-    packed: String,
+    plain: PlainBlobs,
     pub next_marker: Option<String>,
 }
 
@@ -58,7 +41,7 @@ impl Container {
 
 impl ListPage {
     pub fn read(body: &mut dyn Read) -> Result<Self> {
-        let mut page = Self { document: String::new(), packed: String::new(), next_marker: None };
+        let mut page = Self { document: String::new(), plain: PlainBlobs::default(), next_marker: None };
         let (mut waiting, mut received) = (Vec::new(), 0);
         loop {
             let count = body.take(256 << 10).read_to_end(&mut waiting)?;
@@ -70,7 +53,8 @@ impl ListPage {
             let whole_blobs =
                 waiting[fresh..].windows(7).rposition(|it| it == b"</Blob>").map_or(0, |at| fresh + at + 7);
             let complete = if count == 0 { waiting.len() } else { whole_blobs };
-            page.pack_properties(str::from_utf8(&waiting[..complete]).map_err(xml::malformed)?);
+            page.plain
+                .take_from(str::from_utf8(&waiting[..complete]).map_err(xml::malformed)?, &mut page.document);
             waiting.drain(..complete);
             if count == 0 {
                 break;
@@ -91,74 +75,50 @@ impl ListPage {
         Ok(Self { next_marker: xml::last_field(tail, "NextMarker")?, ..page })
     }
 
-    /// Appends `text`, with each `<Properties>` that holds only plain leaves replaced by `<P>OFFSET</P>`. At that
-    /// offset in `packed` is a line for each leaf that is used: a letter for its place in `USED_PROPERTIES`, then
-    /// its text. The XML parser is most of a listing's cost, and this leaves it a tenth of the work.
-    fn pack_properties(&mut self, mut text: &str) {
-        while let Some((before, inside)) = text.split_once("<Properties>") {
-            let (start, mut rest) = (self.packed.len(), inside);
-            while let Some((name, value, after)) = plain_leaf(rest) {
-                if let Some((letter, _)) = ('a'..).zip(USED_PROPERTIES).find(|(_, used)| *used == name) {
-                    self.packed.push(letter);
-                    self.packed.extend([value, "\n"]);
-                }
-                rest = after;
-            }
-            // Metadata may be called Properties too, but holds no leaves.
-            if let Some(after) = rest.strip_prefix("</Properties>").filter(|_| self.packed.len() > start) {
-                self.packed.push('\n');
-                let _ = write!(self.document, "{before}<P>{start}</P>");
-                text = after;
-            } else {
-                self.packed.truncate(start);
-                self.document.extend([before, "<Properties>"]);
-                text = inside;
-            }
-        }
-        self.document.push_str(text);
-    }
-
-    fn read_packed(&self, offset: u64, entry: &mut Entry) -> Result<()> {
-        let lines = self.packed.get(offset as usize..).unwrap_or_default().lines();
-        let property = |line| {
-            ('a'..)
-                .zip(USED_PROPERTIES)
-                .find_map(|(letter, name)| Some((name, str::strip_prefix(line, letter)?)))
-        };
-        lines.map_while(property).try_for_each(|(name, text)| read_property(name, text, entry))
-    }
-
     pub fn for_each(&self, visit: &mut dyn FnMut(Entry) -> Result<()>) -> Result<()> {
         let mut entry = Entry::default();
         xml::walk(self.document.as_bytes(), "EnumerationResults", |element| {
-            match (element.depth, element.parent, element.name) {
+            let decoded;
+            let field = match (element.depth, element.parent, element.name) {
                 (3, _, "Name") if element.encoded => {
-                    entry.path = percent::decode(element.text)
-                        .ok_or_else(|| xml::malformed("a name is not UTF-8"))?
-                        .into();
+                    decoded =
+                        percent::decode(element.text).ok_or_else(|| xml::malformed("a name is not UTF-8"))?;
+                    Field::Name(&decoded)
                 }
-                (3, _, "Name") => entry.path = element.text.to_owned(),
-                (3, _, "P") => self.read_packed(element.number()?, &mut entry)?,
-                (4, "Properties", name) => read_property(name, element.text, &mut entry)?,
-                (4, "Metadata", key) => {
-                    entry.properties.metadata.push((key.to_owned(), element.text.to_owned()))
+                (3, _, "Name") => Field::Name(element.text),
+                (4, "Properties", name) => Field::Property(name, element.text),
+                (4, "Metadata", key) => Field::Metadata(key, element.text),
+                (2, "Blobs", "BlobPrefix") => {
+                    return visit(Entry { kind: EntryKind::Directory, ..finished(&mut entry)? });
                 }
-                (2, "Blobs", kind) => {
-                    let mut entry = metadata::interpret(std::mem::take(&mut entry));
-                    match kind {
-                        _ if entry.path.is_empty() => return Err(xml::malformed("a blob has no name")),
-                        "BlobPrefix" => entry.kind = EntryKind::Directory,
-                        _ if entry.size.is_none() && !entry.is_folder() => {
-                            return Err(xml::malformed("a blob has no size"));
-                        }
-                        _ => {}
-                    }
-                    visit(entry)?;
-                }
-                _ => {}
+                (2, "Blobs", _) => Field::End,
+                _ => return Ok(()),
+            };
+            read_field(field, &mut entry, visit)
+        })?;
+        self.plain.fields().try_for_each(|field| read_field(field, &mut entry, visit))
+    }
+}
+
+fn read_field(field: Field, entry: &mut Entry, visit: &mut dyn FnMut(Entry) -> Result<()>) -> Result<()> {
+    match field {
+        Field::Name(name) => entry.path = name.to_owned(),
+        Field::Property(name, text) => read_property(name, text, entry)?,
+        Field::Metadata(key, value) => entry.properties.metadata.push((key.to_owned(), value.to_owned())),
+        Field::End => match finished(entry)? {
+            blob if blob.size.is_none() && !blob.is_folder() => {
+                return Err(xml::malformed("a blob has no size"));
             }
-            Ok(())
-        })
+            blob => visit(blob)?,
+        },
+    }
+    Ok(())
+}
+
+fn finished(entry: &mut Entry) -> Result<Entry> {
+    match metadata::interpret(std::mem::take(entry)) {
+        entry if entry.path.is_empty() => Err(xml::malformed("a blob has no name")),
+        entry => Ok(entry),
     }
 }
 
@@ -184,21 +144,38 @@ fn read_property(name: &str, text: &str, entry: &mut Entry) -> Result<()> {
     Ok(())
 }
 
-/// Splits `<name>value</name>rest` or `<name/>rest`, if the value stands for itself.
-fn plain_leaf(text: &str) -> Option<(&str, &str, &str)> {
-    let split = |text, ends: fn(u8) -> bool| Some(str::split_at(text, text.bytes().position(ends)?));
-    let (name, rest) =
-        split(text.strip_prefix('<').filter(|it| it.starts_with(char::is_alphabetic))?, |c| c == b'>')?;
-    if let Some(name) = name.strip_suffix('/') {
-        return Some((name, "", &rest[1..]));
-    }
-    let (value, rest) = split(&rest[1..], |c| matches!(c, b'<' | b'&' | b'\n' | b'\r'))?;
-    Some((name, value, rest.strip_prefix("</")?.strip_prefix(name)?.strip_prefix('>')?))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// A comment before its name keeps a blob from being plain, and changes nothing for the XML parser.
+    #[test]
+    fn the_short_cut_reads_what_the_parser_reads() {
+        let texts = ["x", " a > b ", "é/", "a&amp;b", "a&#10;b", "a\nb", "a\r\nb", "a\tb", "<![CDATA[<c>]]>"];
+        let keys = ["k", "Name", "Blob", "Metadata", "Properties", "_1"];
+        let read = |blobs: &str| {
+            let document = format!("<EnumerationResults><Blobs>{blobs}</Blobs></EnumerationResults>");
+            let mut entries = Vec::new();
+            let page = ListPage::read(&mut document.as_bytes()).unwrap();
+            page.for_each(&mut |entry| {
+                entries.push(format!("{entry:?}"));
+                Ok(())
+            })
+            .unwrap();
+            (entries, page.plain.fields().count())
+        };
+        for (text, key) in texts.iter().flat_map(|text| keys.map(|key| (text, key))) {
+            let blob = format!(
+                "<Blob><Name>{text}</Name><VersionId>v</VersionId><Properties><Etag>0x1</Etag><Content-MD5 />\
+                 <Content-Length>3</Content-Length><Content-Type>{text}</Content-Type><Unused>u</Unused></Properties>\
+                 <Metadata><{key}>{text}</{key}><empty/></Metadata><OrMetadata /></Blob>"
+            );
+            let ((quick, plain_fields), (parsed, none)) =
+                (read(&blob), read(&blob.replace("<Name>", "<!----><Name>")));
+            assert_eq!((&quick, quick.len(), none), (&parsed, 1, 0));
+            assert_eq!(plain_fields > 0, texts[..3].contains(text), "{text}");
+        }
+    }
 
     #[test]
     fn a_page_is_read_whatever_its_metadata_is_called() {

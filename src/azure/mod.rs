@@ -11,6 +11,7 @@ mod key_range;
 mod listing;
 pub mod metadata;
 mod pages;
+mod plain_blobs;
 mod queue;
 mod refusal;
 pub mod sas;
