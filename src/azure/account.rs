@@ -31,7 +31,7 @@ pub struct AccountOptions {
     pub credential_file: Option<PathBuf>,
     pub managed_identity: bool,
     pub api_version: String,
-    /// `-m`: transfers are checked by MD5 instead of CRC64.
+    /// `-m`: writes are checked by MD5 instead of CRC64.
     pub prefers_md5: bool,
 }
 
@@ -260,10 +260,8 @@ impl Account {
         if containers.len() == MOST_REMEMBERED {
             containers.clear();
         }
-        let service = self.service(Api::Blob, base, account, credential)?;
-        if self.prefers_md5 {
-            service.use_md5();
-        }
+        let mut service = self.service(Api::Blob, base, account, credential)?;
+        service.writes_by_md5 = self.prefers_md5;
         Ok(containers.entry(key).or_insert(Arc::new(Container::new(service, name))).clone())
     }
 

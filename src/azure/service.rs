@@ -43,6 +43,8 @@ pub struct Service {
     /// It is the user's own endpoint, or in the user's cloud.
     pub trusted: bool,
     lacks_crc64: AtomicBool,
+    /// `-m`. Ranges that are read keep their CRC64, as a second MD5 of every byte would halve the speed.
+    pub writes_by_md5: bool,
     /// The credential has worked, so a refusal may mean that it has just expired.
     was_accepted: AtomicBool,
 }
@@ -121,6 +123,7 @@ impl Service {
             api_version: api_version.to_owned(),
             trusted,
             lacks_crc64: AtomicBool::new(api_version < FIRST_VERSION_WITH_CRC64),
+            writes_by_md5: false,
             was_accepted: AtomicBool::new(false),
         }
     }
@@ -149,7 +152,7 @@ impl Service {
         !self.lacks_crc64.load(Relaxed)
     }
 
-    pub fn use_md5(&self) {
+    fn use_md5(&self) {
         self.lacks_crc64.store(true, Relaxed);
     }
 
@@ -161,7 +164,7 @@ impl Service {
 
     /// One try. Any status but success is an error.
     pub fn exchange(&self, attempt: &Attempt, mut call: Call) -> Result<Reply> {
-        let sends_crc64 = call.checked.is_some() && !call.by_md5 && self.uses_crc64();
+        let sends_crc64 = call.checked.is_some() && !call.by_md5 && !self.writes_by_md5 && self.uses_crc64();
         match call.checked {
             Some(bytes) if sends_crc64 => {
                 call.request.set("x-ms-content-crc64", checksum::base64(&bytes.crc64().to_le_bytes()))
