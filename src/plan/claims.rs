@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::name_hasher::NameHasher;
 use crate::codec::{checksum, text};
 use crate::error::{Error, Result};
 
@@ -9,10 +10,9 @@ use crate::error::{Error, Result};
 const TABLES: usize = 64;
 
 pub struct Claims {
-    /// Random, so that a chance collision, which fails a name, does not repeat in the next run.
-    seed: u64,
+    /// Seeded at random, so that a chance collision, which fails a name, does not repeat in the next run.
+    hasher: NameHasher,
     has_directories: bool,
-    is_case_blind: bool,
     /// The hash of a name to the index of its holder.
     tables: Vec<HashMap<[u32; 2], u32>>,
     holders: Vec<Holder>,
@@ -34,9 +34,8 @@ impl Claims {
     pub fn new(has_directories: bool, is_case_blind: bool) -> Self {
         let tables = vec![HashMap::new(); TABLES];
         Self {
-            seed: checksum::random(),
+            hasher: NameHasher { seed: checksum::random(), is_case_blind },
             has_directories,
-            is_case_blind,
             tables,
             holders: Vec::new(),
             holder_indices: HashMap::new(),
@@ -46,7 +45,7 @@ impl Claims {
     /// Takes `name` for the source `label`. False if that very source has it already.
     pub fn claim(&mut self, name: &str, is_folder: bool, label: &str, variant: u64) -> Result<bool> {
         let (name, label) = (name.trim_end_matches('/'), label.trim_end_matches('/'));
-        let stem = label.strip_suffix(name).filter(|_| !self.is_case_blind);
+        let stem = label.strip_suffix(name).filter(|_| !self.hasher.is_case_blind);
         let holder = Holder {
             stem: stem.unwrap_or(label).to_owned(),
             ends_in_name: stem.is_some(),
@@ -75,8 +74,7 @@ impl Claims {
     }
 
     fn locate(&self, name: &str) -> (usize, [u32; 2]) {
-        let folded = self.is_case_blind.then(|| text::fold_case(name));
-        let hash = checksum::stable_hash(self.seed, folded.as_deref().unwrap_or(name).as_bytes());
+        let hash = self.hasher.hash(name);
         (hash as usize % TABLES, [hash as u32, (hash >> 32) as u32])
     }
 

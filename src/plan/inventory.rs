@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::name_hasher::NameHasher;
 use super::unchanged::Record;
 use super::{Destination, PlanOptions};
 use crate::codec::{checksum, text};
@@ -39,7 +40,8 @@ impl Inventory {
         is_worthwhile: &(dyn Fn(u64) -> bool + Sync),
     ) -> Self {
         let Some(view) = &destination.view else { return Self::default() };
-        let keys = Keys { seed: checksum::random(), is_case_blind: destination.fidelity.is_case_blind };
+        let keys =
+            Keys(NameHasher { seed: checksum::random(), is_case_blind: destination.fidelity.is_case_blind });
         let listed = AtomicU64::new(0);
         let inventory = Lock::new(Self { keys, ..Self::default() });
         let listing = view.list(&format!("{}{scope}", destination.folder), &|found| {
@@ -124,18 +126,14 @@ impl Inventory {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Keys {
-    seed: u64,
-    is_case_blind: bool,
-}
+struct Keys(NameHasher);
 
 impl Keys {
     /// A file and a folder of one name are different things.
     fn of(&self, name: &str, is_folder: bool) -> u64 {
         let name = if is_folder { name.trim_end_matches('/') } else { name };
-        let folded = self.is_case_blind.then(|| text::fold_case(name));
         // Not in the seed: for short names, a change of the seed is the same as a change of the name.
-        checksum::stable_hash(self.seed, folded.as_deref().unwrap_or(name).as_bytes()) ^ u64::from(is_folder)
+        self.0.hash(name) ^ u64::from(is_folder)
     }
 }
 
@@ -153,7 +151,7 @@ mod tests {
                 .flat_map(|start| ('0'..='z').map(move |end| format!("{start}{end}"))),
         );
         for seed in 0..16 {
-            let keys = Keys { seed, is_case_blind: false };
+            let keys = Keys(NameHasher { seed, is_case_blind: false });
             let keys = names.iter().flat_map(|name| [keys.of(name, false), keys.of(name, true)]);
             assert_eq!(keys.collect::<HashSet<_>>().len(), 2 * names.len());
         }

@@ -10,6 +10,7 @@ mod decide;
 mod filter;
 mod inventory;
 mod listed;
+mod name_hasher;
 mod name_list;
 mod naming;
 mod new_names;
